@@ -13,8 +13,13 @@ from recsys.models.vahr.training import Trace
 from recsys.models.vahr.vae import Encoder
 from recsys.models.vahr.vae_settings import VAESettings
 
-# The paper gives no length for pre-training.
-PRETRAINING_SHARE = 0.2
+
+def pretraining_epochs(n_epochs: int) -> int:
+    """A fifth of the fine-tuning's epochs, from 1 to 10. The paper gives no length.
+
+    On citeulike-a's titles, a hundred left a network that fine-tuning could not mend.
+    """
+    return min(max(n_epochs // 5, 1), 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ class ItemEncoder:
     ) -> tuple[Self, Trace]:
         """Pre-train on every item's features, then fine-tune on the items that have a click."""
         settings = replace(settings, n_latent=user_factors.shape[1])
-        n_epochs = max(int(PRETRAINING_SHARE * settings.n_epochs), 1)
+        n_epochs = pretraining_epochs(settings.n_epochs)
         vae, _ = pretrain(features, replace(settings, n_epochs=n_epochs), rng=rng, device=device)
         trace = finetune(
             vae,

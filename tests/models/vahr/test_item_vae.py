@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from recsys.data.feature_space import EncodedItems, FeatureSpace
 from recsys.data.simulators import click_world
+from recsys.models.vahr.item_encoder import pretraining_epochs
 from recsys.models.vahr.item_vae import click_term, encode, finetune, pretrain
 from recsys.models.vahr.vae_settings import VAESettings
 
@@ -89,3 +90,8 @@ def test_fine_tuning_makes_codes_that_rank_new_items():
     trace = finetune(vae, features, *inferred, settings, items=old, click_precision=5, rng=0)
     assert before < 0.7 < 0.85 < auc_on_new_items()
     assert trace["clicks"][-1] > trace["clicks"][0]
+
+
+@pytest.mark.parametrize(("n_epochs", "expected"), [(0, 1), (8, 1), (15, 3), (50, 10), (500, 10)])
+def test_pretraining_stays_short_however_long_the_fine_tuning(n_epochs, expected):
+    assert pretraining_epochs(n_epochs) == expected
