@@ -13,7 +13,13 @@ from recsys.data.splits import reporting_users
 from recsys.evaluation import evaluate
 from recsys.experiments.cells import Measurements
 from recsys.experiments.code_version import code_version
-from recsys.experiments.protocols import Problem, Text, development_pairs, load_problem
+from recsys.experiments.protocols import (
+    Problem,
+    Text,
+    development_pairs,
+    development_recall,
+    load_problem,
+)
 from recsys.models.base import Recommender
 from recsys.models.baselines.autoencoders import ACF, CDL, CVAE
 from recsys.models.baselines.ctr import CTR
@@ -125,12 +131,11 @@ def _fit(
     }
     read = {key: model.predicting(*how) for key, how in (readings or {}).items()} or {name: model}
     length = _lengths(problem)[1]
-
-    def recall(reading: Recommender) -> float:
-        return evaluate(reading, development, length, problem.candidates).means[f"recall@{length}"]
-
     return [
-        ({"reading": key, "development_recall": recall(each)} | row, each)
+        (
+            {"reading": key, "development_recall": development_recall(each, problem, length)} | row,
+            each,
+        )
         for key, each in read.items()
     ]
 

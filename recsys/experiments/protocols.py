@@ -75,6 +75,11 @@ def development_pairs(problem: Problem) -> Interactions:
     return test.select(test.users.isin(splits.development_users(test))[test.pairs()[0]])
 
 
+def development_recall(model: Recommender, problem: Problem, k: int) -> float:
+    """The development users' mean recall@k, by which one candidate is preferred to another."""
+    return evaluate(model, development_pairs(problem), k, problem.candidates).means[f"recall@{k}"]
+
+
 def score(models: Mapping[str, Recommender], problem: Problem, k: int) -> Measurements:
     """A row for each model, and each reporting user's recall@k in a column for each.
 

@@ -10,7 +10,7 @@ import numpy as np
 from recsys.data import datasets, splits
 from recsys.evaluation import evaluate
 from recsys.experiments.cells import Measurements, Rows
-from recsys.experiments.protocols import Problem, load_problem, score
+from recsys.experiments.protocols import Problem, development_recall, load_problem, score
 from recsys.models.base import Recommender
 from recsys.models.popularity import Popularity
 from recsys.models.text.model import TextWMF
@@ -121,9 +121,4 @@ def published_settings(seed: int, exposure_vae_epochs: int = 500, **lost: Any) -
 
 
 def _best_on_development(models: list[Any], problem: Problem, k: int) -> Recommender:
-    users = splits.development_users(problem.test)
-
-    def recall(model: Recommender) -> float:
-        return evaluate(model, problem.test, k, problem.candidates, users).means[f"recall@{k}"]
-
-    return max(models, key=recall)
+    return max(models, key=lambda model: development_recall(model, problem, k))

@@ -33,6 +33,11 @@ class Observed(NamedTuple):
         """The same pairs with rows and columns exchanged."""
         return Observed(self.mask.T.tocsr(), self.values.T.tocsr())
 
+    def occupied_rows(self) -> tuple[np.ndarray, "Observed"]:
+        """The positions of the rows that have an observed pair, and those rows alone."""
+        rows = np.flatnonzero(np.diff(self.mask.indptr))
+        return rows, Observed(self.mask[rows], self.values[rows])
+
 
 class RowSystems(NamedTuple):
     """For each row i, the system (scaleᵢ·gram + ridgeᵢ·I + Σⱼ weightsᵢⱼ xⱼxⱼᵀ) uᵢ = right_sidesᵢ.

@@ -74,3 +74,16 @@ def fold_in(
     matrix = unclicked_weight * (item_factors.T @ item_factors) + (1 - unclicked_weight) * x.T @ x
     ridge = user_precision * np.eye(len(matrix))
     return np.linalg.solve(matrix + ridge, x.sum(axis=0)).astype(item_factors.dtype)
+
+
+def fold_in_among(
+    item_factors: np.ndarray,
+    old_items: np.ndarray,
+    clicked: np.ndarray,
+    unclicked_weight: float,
+    user_precision: float,
+) -> np.ndarray:
+    """`fold_in` where only the old items count as negatives, since nobody has seen the others."""
+    counted = np.union1d(old_items, clicked)
+    positions = np.searchsorted(counted, clicked)
+    return fold_in(item_factors[counted], positions, unclicked_weight, user_precision)

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
-from recsys.evaluation import evaluate
 from recsys.experiments.cells import Measurements
-from recsys.experiments.protocols import Problem, development_pairs, load_problem
+from recsys.experiments.protocols import Problem, development_recall, load_problem
 from recsys.experiments.real_exposure.geography import LIST_LENGTH, Nearby, measure
 from recsys.models.base import Recommender
 from recsys.models.covariates.model import CovariateExpoMF
@@ -20,13 +19,12 @@ _PRECISIONS = ("user_precision", "item_precision")
 def tuned(seed: int, family: str, grid: dict[str, list[float]]) -> Measurements:
     """Each reading of a model, at the point of the grid that suits that reading best."""
     problem = load_problem("foursquare", "hold-out", seed)
-    development = development_pairs(problem)
     best: dict[str, tuple[float, str, Recommender]] = {}
     for values in product(*grid.values()):
         setting = dict(zip(grid, values, strict=True))
         label = ", ".join(f"{name} {value}" for name, value in sorted(setting.items()))
         for name, model in _readings(family, problem, seed, **setting).items():
-            recall = evaluate(model, development, LIST_LENGTH).means[f"recall@{LIST_LENGTH}"]
+            recall = development_recall(model, problem, LIST_LENGTH)
             if name not in best or recall > best[name][0]:
                 best[name] = recall, label, model
     rows, per_user = measure({name: model for name, (*_, model) in best.items()}, problem)

@@ -13,7 +13,7 @@ from recsys.models.baselines.text_model import TextModel
 from recsys.models.checks import check_count, check_positive
 from recsys.models.factor_model import FactorModel, random_factors
 from recsys.models.weighted_solver import Observed, wmf_half_step
-from recsys.models.wmf import fold_in
+from recsys.models.wmf import fold_in_among
 
 # A pass over users and items is far cheaper than a step of any text model.
 PASSES_PER_ITERATION = 2
@@ -59,15 +59,13 @@ class ItemPriorModel(TextModel, FactorModel):
         """gⱼ for these items, shape (items, K)."""
 
     def _factorisation(self, data: TrainingData, rng: np.random.Generator) -> "Factorisation":
-        by_item = Observed.of(data.clicks, data.known_exposures).transpose()
-        self.old_items = old = np.flatnonzero(np.diff(by_item.mask.indptr))
-        return Factorisation(self, Observed(by_item.mask[old], by_item.values[old]), rng)
+        observed = Observed.of(data.clicks, data.known_exposures)
+        self.old_items, by_item = observed.transpose().occupied_rows()
+        return Factorisation(self, by_item, rng)
 
     def _history_scores(self, columns: np.ndarray) -> np.ndarray:
-        counted = np.union1d(self.old_items, columns)
-        clicked = np.searchsorted(counted, columns)
-        items = self.item_factors
-        return items @ fold_in(items[counted], clicked, self.unclicked_weight, self.user_precision)
+        items, weight = self.item_factors, self.unclicked_weight
+        return items @ fold_in_among(items, self.old_items, columns, weight, self.user_precision)
 
     def _add_items(self, features: ItemFeatures) -> None:
         new = self._prior_means(self.feature_space.transform(features))

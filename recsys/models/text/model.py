@@ -14,7 +14,7 @@ from recsys.models.text.item_text import TopicSpace
 from recsys.models.text.next_click import Weights, exposure_signals, taste
 from recsys.models.text.text_prior import Factors, Penalties, fit_factors, prior_means
 from recsys.models.text.tuning import tune
-from recsys.models.wmf import fold_in
+from recsys.models.wmf import fold_in_among
 
 
 @dataclass(eq=False)
@@ -112,8 +112,9 @@ class TextWMF(Recommender):
         return self.next_click_scores(self.seen[rows], self.user_factors[rows], self.item_factors)
 
     def _history_scores(self, columns: np.ndarray) -> np.ndarray:
-        user = fold_in_history(self.item_factors, self.click_counts, columns, *self.penalties[:2])
-        return self.next_click_scores(self._history_row(columns), user, self.item_factors)[0]
+        items, old = self.item_factors, np.flatnonzero(self.click_counts)
+        user = fold_in_among(items, old, columns, *self.penalties[:2])
+        return self.next_click_scores(self._history_row(columns), user[np.newaxis], items)[0]
 
     def _add_items(self, features: ItemFeatures) -> None:
         new = self.space.transform(features, self.n_jobs) if self.space else _no_text(len(features))
@@ -126,19 +127,6 @@ class TextWMF(Recommender):
 
     def _prior_text(self, text: EncodedItems) -> EncodedItems:
         return text if self.text_prior else _no_text(len(text.vectors))
-
-
-def fold_in_history(
-    item_factors: np.ndarray,
-    click_counts: np.ndarray,
-    clicked: np.ndarray,
-    unclicked_weight: float,
-    user_ridge: float,
-) -> np.ndarray:
-    """θ (1, K) for a new user. An item that nobody has clicked does not count as a negative."""
-    counted = np.union1d(np.flatnonzero(click_counts), clicked)
-    positions = np.searchsorted(counted, clicked)
-    return fold_in(item_factors[counted], positions, unclicked_weight, user_ridge)[np.newaxis]
 
 
 def _no_text(n_items: int) -> EncodedItems:

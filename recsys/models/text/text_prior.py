@@ -84,9 +84,7 @@ def fit_factors(
     An item that nobody is known to have seen may simply be new, so its zeros are left out and its
     factors are its prior mean.
     """
-    by_item = Observed.of(clicks, known_exposures).transpose()
-    old = np.flatnonzero(np.diff(by_item.mask.indptr))
-    by_item = Observed(by_item.mask[old], by_item.values[old])
+    old, by_item = Observed.of(clicks, known_exposures).transpose().occupied_rows()
     by_user, old_text = by_item.transpose(), text.take(old)
     users = np.zeros((clicks.shape[0], n_factors), np.float32)
     items = 10 * random_factors(len(old), n_factors, rng)

@@ -16,7 +16,7 @@ from recsys.models.base import Recommender, TrainingData, widened
 from recsys.models.exposure_prior import ExposurePrior
 from recsys.models.factor_model import default_precision
 from recsys.models.pairs import pair_products
-from recsys.models.text.model import TextWMF, fold_in_history
+from recsys.models.text.model import TextWMF
 from recsys.models.text.text_prior import Penalties
 from recsys.models.vahr import chain
 from recsys.models.vahr.conditionals import exposure_probability
@@ -34,6 +34,7 @@ from recsys.models.vahr.settings import (
 )
 from recsys.models.vahr.vae import VAE
 from recsys.models.vahr.vae_settings import VAESettings
+from recsys.models.wmf import fold_in_among
 
 _PARTS: dict[str, Any] = {
     "text_model": TextWMF,
@@ -262,10 +263,10 @@ class VAHR(VAHRSettings, Recommender):
         penalties = Penalties(user_ridge=default_precision(self.seen))
         if self.text_model:
             penalties = self.text_model.penalties
-        counts = np.bincount(self.seen.indices, minlength=len(self.items))
-        user = fold_in_history(self.item_factors, counts, columns, *penalties[:2])
+        old = np.unique(self.seen.indices)
+        user = fold_in_among(self.item_factors, old, columns, *penalties[:2])
         clicks = self._history_row(columns)
-        return self._predict(clicks, clicks, user)[0]
+        return self._predict(clicks, clicks, user[np.newaxis])[0]
 
     def _add_items(self, features: ItemFeatures) -> None:
         if self.text_model:

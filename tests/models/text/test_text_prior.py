@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
 from recsys.data.feature_space import EncodedItems
-from recsys.models.text.model import fold_in_history
 from recsys.models.text.text_prior import ITEM_RIDGE, Penalties, fit_factors, text_map_step
+from recsys.models.wmf import fold_in_among
 
 N_USERS, N_ITEMS, N_WORDS, N_TOPICS, K = 30, 20, 6, 3, 3
 PENALTIES = Penalties(unclicked_weight=0.1, user_ridge=0.05, text_ridge=2.0)
@@ -101,8 +101,8 @@ def test_a_history_is_folded_in_with_no_negatives_from_unclicked_items():
     items = np.random.default_rng(0).normal(size=(6, K)).astype(np.float32)
     counts, history = np.array([0, 4, 0, 1, 2, 9]), np.array([2, 4])
 
-    user = fold_in_history(items, counts, history, 0.1, 0.5)
+    user = fold_in_among(items, np.flatnonzero(counts), history, 0.1, 0.5)
 
     weights, clicked = [0, 0.1, 1, 0.1, 1, 0.1], [0, 0, 1, 0, 1, 0]
     expected = Ridge(0.5, fit_intercept=False).fit(items, clicked, sample_weight=weights).coef_
-    assert_allclose(user, [expected], atol=1e-5)
+    assert_allclose(user, expected, atol=1e-5)
