@@ -1,9 +1,14 @@
 """Find the columns of a click log and turn their cells into numbers and times."""
 
+import re
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
+
+
+class MissingColumn(ValueError):
+    """A name or a position picks out no single column."""
 
 
 def find_column(name: Hashable, columns: Sequence) -> Hashable:
@@ -14,7 +19,7 @@ def find_column(name: Hashable, columns: Sequence) -> Hashable:
     if len(matches) != 1:
         problem = "More than one column is" if matches else "No column is"
         found = ", ".join(map(repr, columns))
-        raise ValueError(f"{problem} named {name!r}. The columns found are: {found}.")
+        raise MissingColumn(f"{problem} named {name!r}. The columns found are: {found}.")
     return matches[0]
 
 
@@ -52,7 +57,13 @@ def as_times(cells: pd.Series, time_format: str | None = None) -> np.ndarray:
         numbers = _to_floats(cells.head(1))
         if np.isfinite(numbers).all():
             return as_numbers(cells)
-    times = pd.to_datetime(cells, format=time_format or "ISO8601", utc=True, errors="coerce")
+    try:
+        times = pd.to_datetime(cells, format=time_format or "ISO8601", utc=True, errors="coerce")
+    except re.error as error:
+        raise ValueError(
+            f"The time format {time_format!r} names a part twice. The month is %m, and the minute "
+            "is %M."
+        ) from error
     expected = (
         f"a time in the format {time_format!r}"
         if time_format

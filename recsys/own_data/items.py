@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from recsys.data.columns import plain_name
-from recsys.data.files.layout import MissingColumn
+from recsys.data.columns import MissingColumn, plain_name
 from recsys.data.ids import preview
 from recsys.data.item_features import ItemFeatures
 from recsys.data.reading import Table, read_table, read_texts

@@ -1,6 +1,5 @@
 """Reading a user's click log and item texts together."""
 
-import re
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -49,13 +48,7 @@ def read_log(click_file: ClickFile, item_file: ItemFile, encoder: str | None = N
     """Read both files, refusing texts that describe none of the clicked items."""
     if encoder and item_file.item_text is None:
         raise ValueError("An encoder reads the items' text. Name its file with --item-text.")
-    try:
-        clicks = Interactions.read(**asdict(click_file))
-    except re.error as error:
-        raise ValueError(
-            f"The time format {click_file.time_format!r} names a part twice. The month is %m, and "
-            "the minute is %M."
-        ) from error
+    clicks = Interactions.read(**asdict(click_file))
     # A position in the log says nothing about another file.
     usual = ItemColumns() if str(click_file.item).isdecimal() else ItemColumns(click_file.item)
     items = read_items(item_file, usual, clicks.items, encoder)

@@ -120,6 +120,33 @@ def test_the_column_of_item_ids_is_found(recsys_command, in_shop, text, options)
     assert "lacks 44 of the clicked items, and adds 0" in result.stderr
 
 
+def test_a_parquet_files_first_column_holds_the_ids_by_default(recsys_command, shop, in_shop):
+    duckdb.from_df(shop[1].rename(columns={"sku": "id"})).write_parquet("t.parquet")
+
+    result = recsys_command("fit", "clicks.csv", *NAMED, "--item-text", "t.parquet", *POPULAR)
+
+    assert "the ids are column 'id'" in result.stderr
+    assert "lacks 0 of the clicked items" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "title"),
+    [
+        (",name\n000,tea\n", ["--text-item", 1, "--text-header"], "tea"),
+        ("sku,tag,tag\n000,green,tea\n", [], "green"),
+    ],
+)
+def test_item_columns_need_no_name_of_their_own(recsys_command, in_shop, text, options, title):
+    Path("t.csv").write_text(text)
+    texts = ["--item-text", "t.csv", *options]
+    recsys_command("fit", "clicks.csv", *NAMED, *texts, *POPULAR)
+
+    result = recsys_command("recommend", "model.npz", "--history", "001", "-n", 45, *texts)
+
+    titles = {row[1]: row[3:] for row in map(str.split, result.stdout.splitlines())}
+    assert titles["000"] == [title]
+
+
 def test_ids_that_lost_their_leading_zeros_are_pointed_out(recsys_command, in_shop):
     Path("t.csv").write_text("sku,name\n000,tea\n0,cup\n1,bike\n2,sock\n99,hat\n")
 

@@ -84,6 +84,11 @@ def test_ambiguous_and_missing_times_are_refused(time, message):
         Interactions.from_frame(log(("a", "x", "2024-01-01"), ("a", "y", time)), time="time")
 
 
+def test_a_time_format_that_repeats_a_field_is_explained():
+    with pytest.raises(ValueError, match="'%m %H:%m' names a part twice"):
+        Interactions.from_frame(log(("a", "x", "02 13:30")), time="time", time_format="%m %H:%m")
+
+
 @pytest.mark.parametrize(
     ("columns", "message"),
     [(("who", "item"), "No column is named 'user'.*'who', 'item'"), (("USER", "User"), "More")],

@@ -1,20 +1,17 @@
 """Find the header among a file's first rows, and the place of each column that was asked for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
-from recsys.data.columns import find_column, plain_name
+from recsys.data.columns import MissingColumn, find_column, plain_name
 from recsys.data.files.database import Database
 from recsys.data.files.options import MAX_TITLE_ROWS, FileOptions, option
 from recsys.data.files.sources import END_MARK, Source
 
 Column = str | int
 Row = list[str]
-
-
-class MissingColumn(ValueError):
-    """A column that was asked for is not in the file."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +31,18 @@ class Layout:
     has_header: bool = False
 
     def place(self, column: Column) -> int:
-        """The index of a column. Digits in a string are a position unless they are a name."""
+        """The index of a column, given by its name, its position or its `label`.
+
+        Digits in a string are a position unless they are a name.
+        """
+        if numbered := re.fullmatch(r"column ([1-9][0-9]*)", str(column)):
+            at = int(numbered[1]) - 1
+            if at < len(self.header) and self.label(at) == column:
+                return at
         if not _is_position(column) or (isinstance(column, str) and column in self.header):
             return self.header.index(str(find_column(column, self.header)))
         if not 1 <= int(column) <= len(self.header):
-            raise ValueError(
+            raise MissingColumn(
                 f"There is no column {column}: positions go from 1 to {len(self.header)}. The "
                 f"columns found are: {', '.join(map(repr, self.header))}."
             )
@@ -130,7 +134,7 @@ def _check_columns(source: Source, row: Row, layout: Layout, columns: Sequence[C
     try:
         for column in columns:
             layout.place(column)
-    except ValueError as error:
+    except MissingColumn as error:
         if all(map(_is_position, columns)):
             advice = f"pass over a title with {option('skip', 1)}"
         else:
