@@ -3,11 +3,11 @@
 import gzip
 import hashlib
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
+from recsys.atomic import replacing
 from recsys.resources import is_checkout, results_dir
 
 TEXT_COLUMNS = ["cell", "settings", "data_checksum", "code_version", "per_user_checksum"]
@@ -46,8 +46,7 @@ def write_cell(
     if taken := [column for column in rows.columns if column in OWN_COLUMNS]:
         raise ValueError(f"The runner writes the columns {taken} itself; rename the measurements.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        draft = Path(folder) / path.name
+    with replacing(path) as draft:
         if per_user is not None:
             text = per_user.to_csv(index_label="user", float_format="%.5g", lineterminator="\n")
             per_user_file(draft).write_bytes(gzip.compress(text.encode(), mtime=0))
@@ -57,7 +56,6 @@ def write_cell(
             per_user_file(path).unlink(missing_ok=True)
         else:
             per_user_file(draft).replace(per_user_file(path))
-        draft.replace(path)
 
 
 def read_cell(path: Path) -> pd.DataFrame:
