@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from recsys.commands.errors import say
-from recsys.commands.options import with_file_options
+from recsys.commands.options import TableOutput, with_file_options
 from recsys.commands.output import check_output, print_table
 from recsys.data.files.options import FileOptions
 
@@ -73,10 +73,7 @@ def evaluate_policy(
         bool, typer.Option("--in-order", help="Let policies learn in the file's order, unshuffled.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Fixes every random choice.")] = 0,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet."),
-    ] = None,
+    output: TableOutput = None,
 ) -> None:
     """Estimate from a log what other policies would have earned.
 

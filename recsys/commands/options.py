@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -46,6 +47,10 @@ Encoder = Annotated[
     str | None, _option("NAME", "A sentence-transformers model, whose embeddings join the words.")
 ]
 ListLength = Annotated[int, typer.Option("-n", min=1, metavar="N", help="Items in a list.")]
+TableOutput = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet."),
+]
 
 
 def with_file_options(command: Callable[..., None]) -> Callable[..., None]:

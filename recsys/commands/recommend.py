@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from recsys.commands.errors import say
-from recsys.commands.options import ListLength, with_file_options
+from recsys.commands.options import ListLength, TableOutput, with_file_options
 from recsys.commands.output import check_output, print_table
 from recsys.own_data.files import ItemFile
 
@@ -25,10 +25,7 @@ def recommend(
         typer.Option(metavar="A,B", help="The items that a new user clicked, as a row of CSV."),
     ] = None,
     n: ListLength = 10,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet."),
-    ] = None,
+    output: TableOutput = None,
     only_new: Annotated[
         bool, typer.Option("--only-new", help="Rank only the items that --item-text adds.")
     ] = False,
