@@ -12,7 +12,7 @@ from recsys.commands.evaluate_policy import evaluate_policy
 from recsys.commands.fit import fit
 from recsys.commands.notebooks import notebooks
 from recsys.commands.recommend import recommend
-from recsys.experiments.command import reproduce
+from recsys.commands.reproduce import reproduce
 
 _COMMANDS = (
     fit,

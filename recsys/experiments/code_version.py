@@ -18,8 +18,6 @@ PLUMBING = {
     "recsys.experiments.cells",
     "recsys.storage",
 }
-# The first module only passes on the second's names.
-PASSED_ON = {("recsys.data.datasets", "recsys.data.bandit_datasets")}
 
 
 def code_version(function: Callable, modules: Iterable[str] = ()) -> str:
@@ -45,8 +43,7 @@ def _code_version(home: str, function: str, modules: tuple[str, ...]) -> str:
         module = waiting.pop()
         if module not in code and module not in PLUMBING:
             code[module] = _canonical_module(module)
-            imported = _imports(_parse(module).body, module, packages)
-            waiting += [each for each in imported if (module, each) not in PASSED_ON]
+            waiting += _imports(_parse(module).body, module, packages)
     return hashlib.sha256(ascii(sorted(code.items())).encode()).hexdigest()[:16]
 
 

@@ -221,6 +221,13 @@ class Recommender(ABC):
     def _settings(self) -> dict[str, Any]:
         return {setting.name: getattr(self, setting.name) for setting in fields(self)}
 
+    def _with_settings(self, **changes: Any) -> Self:
+        """A copy that shares everything learned, with other settings, which are checked."""
+        self._check_fitted()
+        changed = replace(self, **changes)
+        vars(changed).update(vars(self) | changed._settings())
+        return changed
+
     def _set_catalogue(self, interactions: Interactions) -> None:
         self.users: pd.Index = interactions.users
         self.items: pd.Index = interactions.items

@@ -2,7 +2,13 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
+
+
+def check_choice(name: str, value: Any, literal: Any) -> None:
+    """Refuse anything but one of the values of a `Literal` type."""
+    if value not in get_args(literal):
+        raise ValueError(f"{name} must be one of {get_args(literal)}, not {value!r}.")
 
 
 def check_count(name: str, value: Any, least: int = 1) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from numbers import Real
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from recsys.data.item_features import ItemFeatures
 from recsys.models.base import TrainingData, widened
-from recsys.models.checks import check_count, check_positive
+from recsys.models.checks import check_choice, check_count, check_positive
 from recsys.models.expomf_em import Hyperparameters, MStep, Parameters, iterate_em
 from recsys.models.expomf_equations import e_step, exact_m_step, exposure_bound
 from recsys.models.exposure_prior import ExposurePrior
@@ -77,8 +77,7 @@ class ExpoMF(FactorModel):
             raise ValueError(
                 f"exposure_strength must be 0 or more, not {self.exposure_strength!r}."
             )
-        if self.m_step not in get_args(MStep):
-            raise ValueError(f"m_step must be one of {get_args(MStep)}, not {self.m_step!r}.")
+        check_choice("m_step", self.m_step, MStep)
 
     def exposure_weights(self, users: Any) -> pd.DataFrame:
         """pᵢⱼ for the given user ids: a row a user, a column an item.

@@ -1,13 +1,13 @@
 """Learn a new user's factors one item at a time, while the items' factors stay fixed."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from recsys.data.splits import Seed
 from recsys.models.base import Recommender
-from recsys.models.checks import check_count, check_positive
+from recsys.models.checks import check_choice, check_count, check_positive
 
 Rule = Literal["upper bound", "draw"]
 
@@ -81,8 +81,7 @@ def serve_with_bandit(
     check_positive("miss_noise", miss_noise)
     if alpha:
         check_positive("alpha", alpha)
-    if rule not in get_args(Rule):
-        raise ValueError(f"rule must be one of {get_args(Rule)}, not {rule!r}.")
+    check_choice("rule", rule, Rule)
     rng, dtype = np.random.default_rng(rng), item_factors.dtype
     bounds, draws = alpha > 0 and rule == "upper bound", alpha > 0 and rule == "draw"
     prior_variances = np.einsum("mk,mk->m", item_factors @ prior.covariance, item_factors)

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 distributed = pytest.importorskip("distributed")
 
+from recsys.commands.reproduce import reproduce  # noqa: E402
 from recsys.experiments import cluster  # noqa: E402
 from recsys.experiments.cells import Cell  # noqa: E402
-from recsys.experiments.command import reproduce  # noqa: E402
 from recsys.experiments.runner import cell_state, run_cells  # noqa: E402
 from recsys.experiments.tables import read_table  # noqa: E402
 from recsys.experiments.workers import LocalWorkers  # noqa: E402

@@ -97,19 +97,11 @@ def test_what_cannot_be_versioned_is_refused(toy):
         code_version(toy.compute, ["recsys.models.typo"])
 
 
-@pytest.mark.parametrize(
-    ("constant", "value", "listed", "matters"),
-    [
-        ("PLUMBING", {"toy.model"}, [], False),
-        ("PLUMBING", {"toy.model"}, ["toy.kernel"], True),
-        ("PASSED_ON", {("toy.model", "toy.kernel")}, [], False),
-        ("PASSED_ON", {("toy.model", "toy.kernel")}, ["toy.kernel"], True),
-    ],
-)
+@pytest.mark.parametrize(("listed", "matters"), [([], False), (["toy.kernel"], True)])
 def test_code_reached_only_through_plumbing_does_not_matter(
-    toy, tmp_path, monkeypatch, constant, value, listed, matters
+    toy, tmp_path, monkeypatch, listed, matters
 ):
-    monkeypatch.setattr(versions, constant, value)
+    monkeypatch.setattr(versions, "PLUMBING", {"toy.model"})
     before = code_version(toy.compute, listed)
     (tmp_path / "toy/kernel.py").write_text("def solve():\n    return 0\n")
     forget_sources()

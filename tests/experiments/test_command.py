@@ -6,9 +6,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from recsys.commands.reproduce import reproduce
 from recsys.experiments import cells, workers
 from recsys.experiments.cells import select_cells
-from recsys.experiments.command import reproduce
 from recsys.experiments.tables import read_table
 
 

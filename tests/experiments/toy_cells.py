@@ -73,7 +73,7 @@ if __name__ == "__main__":
     import toy_cells
     import typer
 
-    from recsys.experiments.command import reproduce
+    from recsys.commands.reproduce import reproduce
 
     sys.modules["recsys.experiments.grids"] = toy_cells
     typer.run(reproduce)

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from recsys.data.item_features import ItemFeatures
 from recsys.models.base import TrainingData
-from recsys.models.checks import check_count, check_positive
+from recsys.models.checks import check_choice, check_count, check_positive
 from recsys.models.covariates import em
 from recsys.models.covariates.clusters import Clusters
 from recsys.models.covariates.equations import exposure_prior
@@ -77,17 +77,11 @@ class CovariateExpoMF(FactorModel):
         for name in ("user_precision", "item_precision"):
             if getattr(self, name) is not None:
                 check_positive(name, getattr(self, name))
-        if self.prediction not in get_args(Prediction):
-            raise ValueError(
-                f"prediction must be one of {get_args(Prediction)}, not {self.prediction!r}."
-            )
+        check_choice("prediction", self.prediction, Prediction)
 
     def predicting(self, prediction: Prediction) -> Self:
         """A copy that reads the same fit in another way, with no refit."""
-        self._check_fitted()
-        changed = replace(self, prediction=prediction)
-        vars(changed).update(vars(self) | changed._settings())
-        return changed
+        return self._with_settings(prediction=prediction)
 
     def exposure_priors(self, users: Any) -> pd.DataFrame:
         """μᵢⱼ for the given user ids: a row a user, a column an item.

@@ -1,12 +1,13 @@
 """VAHR's inference layer: a Gibbs sampler for exposure, factors and the exposure prior."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import psutil
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from recsys.models.checks import check_choice
 from recsys.models.exposure_prior import ExposurePrior
 from recsys.models.vahr.conditionals import beta_mode, exposure_prior_conditional
 from recsys.models.vahr.gibbs_checks import (
@@ -78,11 +79,7 @@ class GibbsSampler:
         rng: int | np.random.Generator | None = None,
         n_jobs: int = -1,
     ) -> None:
-        if exposure_prior_update not in get_args(ExposurePriorUpdate):
-            raise ValueError(
-                f"exposure_prior_update must be one of {get_args(ExposurePriorUpdate)}, "
-                f"not {exposure_prior_update!r}."
-            )
+        check_choice("exposure_prior_update", exposure_prior_update, ExposurePriorUpdate)
         n_users, n_items = shape = clicks.shape
         n_factors = np.shape(user_factors)[-1]
         if min(n_users, n_items, n_factors) == 0:

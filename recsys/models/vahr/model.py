@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -76,9 +76,7 @@ class VAHR(VAHRSettings, Recommender):
 
     def predicting(self, prediction: Prediction, estimate: Estimate | None = None) -> Self:
         """A copy that reads the same fit in another way, with no refit."""
-        self._check_fitted()
-        changed = replace(self, prediction=prediction, estimate=estimate or self.estimate)
-        vars(changed).update(vars(self) | changed._settings())
+        changed = self._with_settings(prediction=prediction, estimate=estimate or self.estimate)
         if prediction == "reconstructed" and self.exposure_network is None:
             raise ValueError('VAEe was not trained: fit with prediction="reconstructed".')
         changed._check_prediction(self.item_encoder is not None)

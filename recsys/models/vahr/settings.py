@@ -1,11 +1,11 @@
 """VAHR's settings: our defaults, and the paper's recipe."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
-from recsys.models.checks import check_count, check_positive
+from recsys.models.checks import check_choice, check_count, check_positive
 from recsys.models.vahr.gibbs import ExposurePriorUpdate
 from recsys.models.vahr.vae_settings import VAESettings
 
@@ -113,15 +113,10 @@ class VAHRSettings:
             self.exposure_vae, VAESettings
         ):
             raise TypeError("item_vae and exposure_vae must be VAESettings; item_vae may be None.")
-        choices = {
-            "start": Start,
-            "exposure_prior_update": ExposurePriorUpdate,
-            "estimate": Estimate,
-            "prediction": Prediction,
-        }
-        for name, options in choices.items():
-            if (value := getattr(self, name)) not in get_args(options):
-                raise ValueError(f"{name} must be one of {get_args(options)}, not {value!r}.")
+        check_choice("start", self.start, Start)
+        check_choice("exposure_prior_update", self.exposure_prior_update, ExposurePriorUpdate)
+        check_choice("estimate", self.estimate, Estimate)
+        check_choice("prediction", self.prediction, Prediction)
         if self.prediction == "next_click" and self.start != "text":
             raise ValueError(
                 'prediction="next_click" needs start="text", which learns its weights.'
