@@ -119,6 +119,10 @@ class Results:
         A key is a model, or "study: reading". The paper's recipe was fitted with and without text
         and for two schedules, and is represented by the fit that the development users prefer.
         """
+        fits = self._contenders(data, regime, key, split)
+        return None if fits.empty else fits.loc[fits["development_recall"].idxmax()]
+
+    def _contenders(self, data: str, regime: str, key: str, split: str | None) -> pd.DataFrame:
         fits = self.fits.query("chosen and split_seed == 0 and data == @data and regime == @regime")
         fits = fits[fits["split"] == split if split else ~fits["split"].str.startswith("shipped")]
         keys = fits["study"] + ": " + fits["reading"]
@@ -127,14 +131,18 @@ class Results:
             matches |= keys.isin(["carried: last", f"vaei: {PUBLISHED}", "vaee: (18)"])
         elif key == "exposure: (18)":
             matches |= keys == "vaee: (18)"
-        return fits.loc[fits[matches]["development_recall"].idxmax()] if matches.any() else None
+        return fits[matches]
 
     def get(self, data: str, regime: str, key: str) -> Result | None:
-        """That fit's measurements, or None if its cell has not been run."""
+        """That fit's measurements, or None if its cell has not been run.
+
+        The curve is that of the longest run, which is the one that shows if more epochs would help.
+        """
         if (row := self.row(data, regime, key)) is None:
             return None
         per_user = read_per_user(row["table"], row["cell"], self.folder)[row["label"]].dropna()
-        return Result(per_user, by_length(row, "recall"), json.loads(row["validation_by_epoch"]))
+        curves = map(json.loads, self._contenders(data, regime, key, None)["validation_by_epoch"])
+        return Result(per_user, by_length(row, "recall"), max(curves, key=len))
 
     def ledger(self, group: str) -> pd.DataFrame:
         """A row for each claim of a group of `CLAIMS`, on each data set."""

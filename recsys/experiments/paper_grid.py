@@ -127,9 +127,6 @@ class PaperGrid:
                 yield from self._method(data)
             if regime == "new":
                 yield from (self._factors(data, n_factors) for n_factors in FACTOR_COUNTS)
-                # Not the paper's recipe: its λy in (14) is 0.1.
-                stronger = [{"item_vae_click_precision": 100.0}]
-                yield self._cell("method", "strong-pull", data, regime, PUBLISHED, stronger)
         if self.profile == "standard":
             yield from PaperGrid("full", self.abstracts)._long_schedule()
 
@@ -173,8 +170,9 @@ class PaperGrid:
 
     def _long_schedule(self) -> Iterator[Cell]:
         table = "long_schedule"
-        yield self._cell(table, "vaei", A, "new", PUBLISHED, [{}])
-        yield self._cell(table, "vaei", A, "10", PUBLISHED, [{}])
+        # The candidate that wins on the short schedule, so that only the length differs.
+        for regime in ("new", "10"):
+            yield self._cell(table, "vaei", A, regime, PUBLISHED, CANDIDATES[PUBLISHED][-1:])
         candidates = [{"prediction": "reconstructed"}]
         yield self._cell(
             table,

@@ -65,9 +65,10 @@ def test_has_levelled(curve, levelled):
     assert has_levelled(curve) is levelled
 
 
-def save(folder, table, study, model, reading, development, recall):
+def save(folder, table, study, model, reading, development, recall, curve=()):
     row = {"split": "random-10", "split_seed": 0, "chosen": True, "reading": reading, "label": "x"}
-    row |= {"development_recall": development, "recall@300": recall, "validation_by_epoch": "[]"}
+    row |= {"development_recall": development, "recall@300": recall}
+    row["validation_by_epoch"] = json.dumps(curve)
     settings = json.dumps({"data": A, "model": model})
     provenance = {"settings": settings, "seed": 0, "data_checksum": "", "code_version": ""}
     per_user = pd.DataFrame({"x": recall + WOBBLE})
@@ -84,6 +85,18 @@ def test_the_development_users_choose_which_fit_stands_for_the_paper(tmp_path):
     assert ledger.loc[("VAHR > CVAE by 3.8%", A), "mean"] == pytest.approx(0.1)
     assert ledger.loc[("VAHR > CVAE by 3.8%", T), "verdict"] == NOT_RUN
     assert (ledger["verdict"] != NOT_RUN).sum() == 1
+
+
+def test_only_a_longer_run_that_has_levelled_closes_an_open_verdict(tmp_path):
+    def verdict():
+        return Results(tmp_path).ledger("dense").loc[("VAHR > CVAE by 3.8%", A), "verdict"]
+
+    save(tmp_path, "reproduction", "cvae", "CVAE", "CVAE", 0.6, 0.6)
+    save(tmp_path, "reproduction", "vahr-as-published", PUBLISHED, PUBLISHED, 0.4, 0.4, [1, 2, 3])
+    assert verdict() == STILL_RISING
+    for curve, expected in (([1, 2, 3, 4, 5, 6], STILL_RISING), ([1, 2, 3, 3, 2, 2], FAILS)):
+        save(tmp_path, "long_schedule", "vaei", PUBLISHED, PUBLISHED, 0.3, 0.3, curve)
+        assert verdict() == expected
 
 
 def test_a_folder_without_results_is_a_clear_error(tmp_path):
