@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
-.PHONY: book test lint lab bench lock
+.PHONY: book pdf test lint lab bench lock
 
 book: .venv/has-book
 	$(BIN)/recsys book
+
+pdf: .venv/has-book .venv/has-pdf
+	$(BIN)/recsys book --pdf
 
 test: .venv/has-book .venv/has-dev
 	$(BIN)/pytest
@@ -24,7 +27,7 @@ bench: .venv/has-bench
 # Moves every version but PyTorch's to the newest that pyproject.toml allows.
 lock:
 	$(PYTHON) -m venv --clear _build/lock
-	_build/lock/bin/pip install $$(grep ^torch== constraints.txt) -e ".[bench,book,cluster,dev,encoder]"
+	_build/lock/bin/pip install $$(grep ^torch== constraints.txt) -e ".[bench,book,cluster,dev,encoder,pdf]"
 	_build/lock/bin/pip freeze --all --exclude pip --exclude-editable | sed 's/+.*//' > constraints.txt
 
 # Installs one extra of pyproject.toml, at the locked versions.

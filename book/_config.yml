@@ -12,6 +12,12 @@ bibtex_bibfiles: [references.bib]
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
+latex:
+  use_jupyterbook_latex: false
+  latex_engine: xelatex
+  latex_documents:
+    targetname: book.tex
+
 launch_buttons:
   binderhub_url: ""
 
@@ -36,7 +42,17 @@ sphinx:
       use_download_button: false
       home_page_in_toc: true
     html_context:
-      default_mode: light
+      default_mode: auto
+    # Its summaries need a web server, and the book must also work from a folder.
+    html_show_search_summary: false
+    latex_elements:
+      papersize: a4paper
+      extraclassoptions: openany
+      sphinxsetup: hmargin=2.3cm, vmargin=2.5cm, verbatimwithframe=false, VerbatimColor={gray}{0.96}
+      fvset: \fvset{fontsize=\footnotesize}
+      preamble: |
+        \usepackage{adjustbox, booktabs, xeCJK}
+        \xeCJKDeclareCharClass{Default}{"2013, "2014, "2018, "2019, "201C, "201D, "2026, "00B7}
     myst_heading_anchors: 3
     napoleon_use_ivar: true
     nb_code_prompt_show: Show the code

@@ -15,6 +15,11 @@ def is_checkout() -> bool:
     return _ROOT != _BUNDLED
 
 
+def package_dir() -> Path:
+    """The folder of the package's own source."""
+    return _PACKAGE
+
+
 def notebooks_dir() -> Path:
     """The folder of the chapters, with their committed outputs."""
     return _ROOT / "notebooks"

@@ -1,50 +1,77 @@
-"""Building the book, and refreshing the outputs that are committed with the chapters."""
+"""Building the book from its pages. A build that fails leaves the last good one in place."""
 
 import shutil
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
-
-import nbformat
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from recsys.book import BookError
-from recsys.book.chapters import missing_datasets, read_notebook
-from recsys.book.execution import execute
+from recsys.book.cache import ExecutedChapters
+from recsys.book.chapters import find_chapters, read_notebook
 from recsys.book.pages import write_page
-from recsys.resources import book_dir, is_checkout
+from recsys.book.running import Page, up_to_date_page
+from recsys.resources import book_dir
 
 
-def build_book(chapters: Sequence[Path], folder: Path, *, run: bool = True) -> Path:
-    """Build the book under ``folder/_build`` and return its first page.
+def gather_pages(
+    to_execute: Collection[Path], parameters: dict[str, Any], folder: Path
+) -> dict[str, Page]:
+    """Every chapter by its file's name, with those in ``to_execute`` brought up to date.
 
-    With ``run`` the chapters are executed first; otherwise their committed outputs are shown.
+    The others show their last run under ``folder/_build`` if it is current, and else the outputs
+    committed with them.
     """
-    source = folder / "_build" / "source"
-    shutil.rmtree(source, ignore_errors=True)
+    executed, pages = ExecutedChapters(folder / "_build" / "executed"), {}
+    for chapter in find_chapters():
+        if chapter in to_execute:
+            page = up_to_date_page(chapter, parameters, executed.entry(chapter, parameters))
+        else:
+            page = Page(executed.entry(chapter, {}).read() or read_notebook(chapter))
+        pages[chapter.name] = page
+    return pages
+
+
+def committed_pages() -> dict[str, Page]:
+    """Every chapter by its file's name, with the outputs committed with it."""
+    return {chapter.name: Page(read_notebook(chapter)) for chapter in find_chapters()}
+
+
+def build_html(pages: Mapping[str, Page], folder: Path) -> Path:
+    """Build ``folder/_build/html``, and return its first page."""
+    site = folder / "_build" / "html"
+    with draft_folder(folder) as draft:
+        built = run_sphinx(pages, Path(draft), "html")
+        if site.exists():
+            site.rename(Path(draft) / "previous")
+        built.rename(site)
+    return site / "index.html"
+
+
+def draft_folder(folder: Path) -> TemporaryDirectory[str]:
+    """A place to build in, on the same disk as the result so that it can be moved there at once."""
+    (folder / "_build").mkdir(exist_ok=True)
+    return TemporaryDirectory(dir=folder / "_build", prefix="draft-")
+
+
+def run_sphinx(pages: Mapping[str, Page], draft: Path, builder: str) -> Path:
+    """Lay out the book's sources in ``draft``, and return the folder that the builder fills."""
+    print("Building the pages", flush=True)
+    source = draft / "source"
     _copy_front_matter(source)
     (source / "notebooks").mkdir()
-    for chapter in chapters:
-        page = source / "notebooks" / chapter.name
-        if not run:
-            write_page(read_notebook(chapter), page)
-        elif notice := _offline_notice(chapter):
-            write_page(read_notebook(chapter), page, notice)
-        else:
-            write_page(_execute_aloud(chapter), page)
-    _run_jupyter_book(source, folder)
-    return folder / "_build" / "html" / "index.html"
-
-
-def refresh_outputs(chapters: Sequence[Path]) -> None:
-    """Execute chapters and store their outputs in their own files."""
-    if not is_checkout():
-        raise BookError("These chapters belong to an installed package. Refresh them in a clone.")
-    for chapter in chapters:
-        if not _offline_notice(chapter):
-            nbformat.write(_execute_aloud(chapter), chapter)
+    for name, page in pages.items():
+        write_page(page.notebook, source / "notebooks" / name, page.notice)
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    command += [str(source), "--path-output", str(draft), "--builder", builder]
+    command += ["-W", "--keep-going", "-q"]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        warnings = result.stderr.replace(f"{source}/", "")
+        raise BookError(f"{warnings}\nThe pages did not build: every warning is an error.")
+    return draft / "_build" / builder
 
 
 def _copy_front_matter(source: Path) -> None:
@@ -54,35 +81,3 @@ def _copy_front_matter(source: Path) -> None:
         if file.is_file() and name.parts[0] != "_build":
             (source / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, source / name)
-
-
-def _offline_notice(chapter: Path) -> str | None:
-    """Say, in the terminal and for the page, why a chapter cannot run. None if it can."""
-    missing = missing_datasets(chapter)
-    if not missing:
-        return None
-    reason = f"{' and '.join(missing)} could not be downloaded"
-    print(f"{chapter.stem}: not executed, because {reason}; keeping its committed outputs")
-    return (
-        f"This chapter was not executed for this build, because {reason}. It shows the outputs "
-        "committed with it. To run it, build again with a network, or set `RECSYS_DATA` to a "
-        "folder that holds the data."
-    )
-
-
-def _execute_aloud(chapter: Path) -> nbformat.NotebookNode:
-    print(f"{chapter.stem}: executing", flush=True)
-    start = time.perf_counter()
-    with tempfile.TemporaryDirectory() as working_dir:
-        notebook = execute(chapter.resolve(), Path(working_dir))
-    print(f"{chapter.stem}: done in {time.perf_counter() - start:.0f} s", flush=True)
-    return notebook
-
-
-def _run_jupyter_book(source: Path, folder: Path) -> None:
-    print("Building the pages", flush=True)
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    command += [str(source), "--path-output", str(folder), "--all", "-W", "--keep-going", "-q"]
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if result.returncode:
-        raise BookError(f"{result.stderr}\nThe pages did not build: every warning is an error.")

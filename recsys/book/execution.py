@@ -8,6 +8,7 @@ import ipykernel  # noqa: F401  (papermill needs it, but does not install it)
 import papermill
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 from traitlets.config import Config
@@ -20,10 +21,21 @@ _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 
-def execute(chapter: Path, working_dir: Path) -> NotebookNode:
-    """Run a chapter in ``working_dir`` and return it with fresh outputs. Its file is only read."""
+def execute(
+    chapter: Path, working_dir: Path, parameters: dict[str, Any] | None = None
+) -> NotebookNode:
+    """Run a chapter in ``working_dir`` and return it with fresh outputs. Its file is only read.
+
+    With ``parameters``, a false assertion is shown among the outputs and is not an error.
+    """
+    notebook = read_notebook(chapter)
+    if parameters:
+        load = new_code_cell(
+            "%load_ext recsys.book.soft_checks", metadata={"tags": ["remove-cell"]}
+        )
+        notebook.cells.insert(1, load)
     try:
-        notebook = run_notebook(read_notebook(chapter), working_dir)
+        notebook = run_notebook(notebook, working_dir, parameters)
     except papermill.PapermillExecutionError as error:
         traceback = _TERMINAL_COLOUR.sub("", "\n".join(error.traceback))
         raise BookError(

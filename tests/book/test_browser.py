@@ -1,41 +1,97 @@
 """The real book, built from its committed outputs and read in a browser with no network."""
 
+import re
 import shutil
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from recsys.book.build import build_book
+from recsys.book.build import build_html, committed_pages
 from recsys.book.chapters import find_chapters
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not BROWSER, reason="the browser test needs Chromium or Chrome")
 
-# MathJax draws an unknown command in red, and other mistakes as an error node.
-BAD_MATHS = "mjx-merror, mjx-container [style*='color: red']"
-UNRENDERED_MARKUP = """() => {
-    const article = document.querySelector("article").cloneNode(true);
-    article.querySelectorAll("pre, code, table.dataframe, .plot").forEach(node => node.remove());
-    return article.textContent.match(/.*(\\$\\$|:::|\\{eval\\}|\\{eq\\}|\\\\[a-z]{3,}).*/g) ?? [];
-}"""
+INSPECT = Path(__file__).with_name("inspect_page.js").read_text("utf-8")
+PHONE = {"width": 375, "height": 700}
+PROBLEMS = [
+    "remote or missing",
+    "script error",
+    "maths",
+    "markup",
+    "blank figure",
+    "broken link",
+    "too wide",
+    "faint",
+]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    return build_book(find_chapters(), tmp_path_factory.mktemp("book"), run=False).parent
+    return build_html(committed_pages(), tmp_path_factory.mktemp("book")).parent
 
 
 @pytest.fixture(scope="module")
-def page():
+def browser():
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER).new_page(offline=True)
+        yield playwright.chromium.launch(executable_path=BROWSER)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page(offline=True) as page:
         page.set_default_timeout(120_000)
         yield page
 
 
+@pytest.fixture(scope="module")
+def problems(site, browser):
+    pages = {*site.rglob("*.html")} - {*site.glob("_static/**/*.html"), site / "index.html"}
+    return find_problems(browser, sorted(pages))
+
+
 def visit(page, path):
-    page.goto(path.as_uri())
+    page.goto(path.as_uri(), timeout=120_000)
     page.evaluate("window.MathJax?.startup?.promise")
+
+
+def find_problems(browser, paths):
+    """Read each page on a phone in dark mode, and list what is wrong by its kind."""
+    found = defaultdict(list)
+    with browser.new_page(offline=True, viewport=PHONE, color_scheme="dark") as page:
+
+        def report(kind, *texts):
+            found[kind] += [f"{page.url.rpartition('/')[2]}: {text}" for text in texts]
+
+        page.on("pageerror", lambda error: report("script error", error))
+        page.on("requestfailed", lambda request: report("remote or missing", request.url))
+        for path in paths:
+            visit(page, path)
+            for kind, texts in page.evaluate(INSPECT).items():
+                report(kind, *texts)
+            links = page.evaluate("[...document.links].map(link => link.href)")
+            report("broken link", *filter(is_broken, set(links)))
+    return found
+
+
+def is_broken(link):
+    address = urlsplit(link)
+    if address.scheme != "file":
+        return False
+    path = Path(url2pathname(address.path))
+    return not path.is_file() or bool(
+        address.fragment and unquote(address.fragment) not in anchors(path)
+    )
+
+
+@cache
+def anchors(path):
+    return set(re.findall(r'\bid="([^"]+)"', path.read_text("utf-8")))
 
 
 def test_every_chapter_has_a_page(site):
@@ -43,37 +99,55 @@ def test_every_chapter_has_a_page(site):
     assert pages == {chapter.stem for chapter in find_chapters()}
 
 
-def test_every_page_renders_offline_without_errors(site, page):
-    problems = []
-
-    def report(*found):
-        problems.extend(f"{page.url.rpartition('/')[2]}: {problem}" for problem in found)
-
-    page.on("pageerror", lambda error: report(f"script error: {error}"))
-    page.on("requestfailed", lambda request: report(f"remote or missing: {request.url}"))
-    redirect = site / "index.html"
-    for path in sorted({*site.glob("*.html"), *site.glob("[!_]*/*.html")} - {redirect}):
-        visit(page, path)
-        report(*(f"bad maths: {text}" for text in page.locator(BAD_MATHS).all_text_contents()))
-        if page.locator(".math:not(:has(mjx-container))").count():
-            report("maths that was not typeset")
-        if page.locator(".plot:not(:has(svg))").count():
-            report("a blank plot")
-        if path.parent.name == "notebooks":
-            report(*(f"raw markup: {text}" for text in page.evaluate(UNRENDERED_MARKUP)))
-    assert not problems, "\n".join(problems)
+@pytest.mark.parametrize("kind", PROBLEMS)
+def test_no_page_has_the_problem(problems, kind):
+    assert not problems[kind], "\n".join(dict.fromkeys(problems[kind]))
 
 
-def test_a_slider_moves_its_curves(site, page):
-    pages = sorted(site.glob("notebooks/*.html"))
-    visit(page, next(path for path in pages if "&quot;sliders" in path.read_text("utf-8")))
+def test_every_kind_of_problem_is_found_on_a_page_that_has_it(browser, tmp_path):
+    path = tmp_path / "bad.html"
+    path.write_text(
+        '<article><img src="gone.png"><script>undefined.field</script><div class="math">$$x$$</div>'
+        '<a href="#nowhere">link</a><p style="width: 900px; color: #ddd">wide and pale</p>'
+    )
+
+    found = find_problems(browser, [path])
+
+    assert {kind for kind, texts in found.items() if texts} == set(PROBLEMS)
+
+
+@pytest.mark.parametrize(("scheme", "is_dark"), [("dark", True), ("light", False)])
+def test_the_pages_follow_the_readers_colour_scheme(site, page, scheme, is_dark):
+    page.emulate_media(color_scheme=scheme)
+
+    visit(page, site / "intro.html")
+
+    colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (int(re.findall(r"\d+", colour)[0]) < 128) == is_dark
+    assert not page.evaluate(INSPECT)["faint"]
+
+
+def test_search_finds_hoeffding(site, page):
+    visit(page, site / "search.html")
+
+    box = page.locator("input[type=search]:visible").first
+    box.fill("Hoeffding")
+    box.press("Enter")
+
+    expect(page.locator("#search-results a[href*='02_ucb']").first).to_be_visible(timeout=60_000)
+    assert not page.locator("#search-results a[href*='19_your_own_data']").count()
+
+
+@pytest.mark.parametrize("chapter", ["01", "02", "03", "04", "05", "06"])
+def test_a_slider_moves_its_figure(site, page, chapter):
+    visit(page, next(site.glob(f"notebooks/{chapter}_*.html")))
     plot = page.locator(".plot:has(.slider-container)").first
 
-    def curves_with_the_grip_at(share):
+    def drawing_with_the_grip_at(share):
         rail = plot.locator(".slider-rail-touch-rect")
         box = rail.bounding_box()
         rail.click(position={"x": share * box["width"], "y": box["height"] / 2}, force=True)
         page.wait_for_timeout(500)
-        return [line.get_attribute("d") for line in plot.locator("path.js-line").all()]
+        return [shape.get_attribute("d") for shape in plot.locator(".scatterlayer path").all()]
 
-    assert curves_with_the_grip_at(0.03) != curves_with_the_grip_at(0.97)
+    assert drawing_with_the_grip_at(0.03) != drawing_with_the_grip_at(0.97)

@@ -1,0 +1,60 @@
+"""What the PDF is made from. Typesetting needs TeX, and is left to `make pdf`."""
+
+import base64
+import io
+import shutil
+
+import pandas as pd
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook, new_output
+from PIL import Image
+from typer.testing import CliRunner
+
+from recsys import plots
+from recsys.cli import app
+from recsys.show import PLOTLY_MIME
+
+pdf = pytest.importorskip("recsys.book.pdf", reason="the PDF needs the pdf extra")
+
+
+def on_paper(data, **metadata):
+    output = new_output("display_data", data, metadata=metadata)
+    cell = new_code_cell("", outputs=[output], metadata={"tags": ["hide-input"]})
+    notebook = new_notebook(cells=[cell])
+    pdf.adapt_to_paper(notebook)
+    assert notebook.cells[0].metadata.tags == ["remove-input"]
+    return notebook.cells[0].outputs[0]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="a still picture needs Chromium")
+def test_a_slider_becomes_a_picture_of_its_curve():
+    figure = plots.slider([0, 1], {1: {"UCB1": [0, 1]}}, name="t", xlabel="x", ylabel="y")
+
+    output = on_paper({PLOTLY_MIME: figure.to_dict(), "text/plain": "A line."}, caption="Regret.")
+
+    image = Image.open(io.BytesIO(base64.b64decode(output.data["image/png"]))).convert("RGB")
+    assert plots.BLUE in {"#{:02X}{:02X}{:02X}".format(*rgb) for _, rgb in image.getcolors(10**6)}
+    assert output.metadata["caption"].startswith("Regret.")
+
+
+def test_a_table_keeps_its_columns_under_merged_cells_and_its_text_stays_text():
+    index = pd.MultiIndex.from_tuples([("a", "x"), ("a", "y")])
+    columns = pd.MultiIndex.from_tuples([("P", "one"), ("P", "two")])
+    frame = pd.DataFrame([["5%", "n_runs"], ["R&D", r"\input"]], index, columns)
+
+    text = on_paper({"text/html": frame.to_html()}).data["text/markdown"]
+
+    assert r"\begin{tabular}{rrrr}" in text
+    assert r"\multicolumn{2}{c}{\textbf{P}}" in text
+    assert r"\textbf{a} & \textbf{x} & 5\% & n\_runs \\" in text
+    assert "\n" + r" & \textbf{y} & R\&D & \textbackslash{}input \\" in text
+
+
+def test_missing_tex_is_named_before_any_chapter_runs(write_chapter, monkeypatch):
+    write_chapter("01_a", new_code_cell("1 / 0"))
+    monkeypatch.setenv("PATH", "")
+
+    result = CliRunner().invoke(app, ["book", "--pdf"])
+
+    assert result.exit_code == 1
+    assert "needs latexmk, xelatex, xindy" in result.output
