@@ -18,7 +18,7 @@ from recsys.kernels import bandits_forgetting as kernels
 
 
 class DiscountedUCB(Policy):
-    """UCB1 in which a reward that arrived s updates ago has the weight γˢ.
+    """UCB1 in which a reward that arrived j updates ago has the weight γʲ.
 
     An arm's count fades while it is not played, so its width grows and it is tried again.
 
@@ -68,7 +68,7 @@ class DiscountedUCB(Policy):
 
 
 class DiscountedLinUCB(RidgePolicy):
-    """Disjoint `LinUCB` in which an observation that arrived s updates ago has the weight γˢ.
+    """Disjoint `LinUCB` in which an observation that arrived j updates ago has the weight γʲ.
 
     The penalty λ is never discounted, so a direction that is no longer seen returns to its prior.
     That rules out a rank-one update: a round costs d³ operations an arm.
@@ -119,7 +119,7 @@ class DiscountedLinUCB(RidgePolicy):
 
 
 class DiscountedSharedLinUCB(RidgePolicy):
-    """`SharedLinUCB` in which an observation that arrived s updates ago has the weight γˢ.
+    """`SharedLinUCB` in which an observation that arrived j updates ago has the weight γʲ.
 
     The penalty λ is never discounted, so a direction that is no longer seen returns to its prior.
 

@@ -98,7 +98,7 @@ class Interactions:
         time_format: str | None = None,
         **options: Any,
     ) -> Self:
-        """Read a click log from CSV or TSV, plain or gzipped, from Parquet or from xlsx.
+        """Read a click log from CSV or TSV, plain or gzipped, from Parquet or a workbook.
 
         Ids stay text, so "007" and "NA" survive. Give each column by name, or by its position
         counted from 1. The `options` are those of `recsys.data.reading.FileOptions`: `separator`,

@@ -53,7 +53,7 @@ class ClickWorld:
 
     @property
     def exposure_prior(self) -> np.ndarray:
-        """μ: each item's chance of reaching a random user."""
+        """μ, each item's chance of reaching a random user."""
         return self.exposure_probability.mean(axis=0)
 
     @property
@@ -100,8 +100,8 @@ def click_world(
     group, exposure depends on the item alone, as ExpoMF assumes.
 
     Args:
-        n_users: N.
-        n_items: M.
+        n_users: The number of users, N.
+        n_items: The number of items, M.
         n_factors: K, the number of topics, from 2 to 8.
         n_groups: How many groups the users and the items fall into.
         inside: The chance of seeing a fully visible item of one's own group.
@@ -161,9 +161,9 @@ def integer_world(
     """Draw θ, β, μ and A from their priors, and then an integer response for each exposed pair.
 
     Args:
-        n_users: N.
-        n_items: M.
-        n_factors: K.
+        n_users: The number of users, N.
+        n_items: The number of items, M.
+        n_factors: The number of factors, K.
         click_precision: λy, at most 2. Beyond that the Gaussian density at the integers no
             longer sums to one, and the model is not proper.
         user_precision: λθ.

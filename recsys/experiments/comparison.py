@@ -70,7 +70,7 @@ def compare(
         text: What citeulike-a's items come with.
         splits: Each split's name and seed, as `load_problem` takes them.
         model: A key of `MODELS`.
-        n_factors: K.
+        n_factors: The number of factors, K.
         candidates: The settings to try. A dictionary among them changes that network's settings.
         uses_text: Whether the model is given the item features.
         readings: Names for ways to read one VAHR fit, as [prediction, estimate]. Each chooses its

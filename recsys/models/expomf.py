@@ -31,7 +31,7 @@ class ExpoMF(FactorModel):
     proportion to N·M·K, and memory in proportion to (N + M)·K.
 
     Args:
-        n_factors: K.
+        n_factors: The number of factors, K.
         n_iterations: EM iterations.
         n_start_iterations: Iterations of WMF, which are far cheaper, to find EM's starting point.
         click_precision: λy. Above 2π, an exposure prior that is free to move runs to 1.

@@ -21,7 +21,7 @@ class FactorModel(Recommender):
     Attributes:
         user_factors: θ, shape (N, K), after fitting.
         item_factors: β, shape (M, K).
-        validation_trace: NDCG@100 on the validation data after each iteration; empty without any.
+        validation_trace: `NDCG@100` on the validation data after each iteration, if there is any.
         best_iteration: The iteration that was kept, counted from 1; the last without validation.
     """
 

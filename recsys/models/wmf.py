@@ -20,7 +20,7 @@ class WMF(FactorModel):
     catalogue.
 
     Args:
-        n_factors: K.
+        n_factors: The number of factors, K.
         n_iterations: Passes over the users and then the items.
         unclicked_weight: The weight of a pair that is not known to be exposed.
         user_precision: λθ, the ridge weight on user factors; by default it follows the data.

@@ -8,7 +8,7 @@ policies therefore compares them row by row.
 import numpy as np
 from scipy.special import ndtri
 
-#: The usual rule for a normal interval: ten successes and ten failures.
+#: The usual rule for a normal interval, which is ten successes and ten failures.
 FEWEST_EVENTS = 10
 
 

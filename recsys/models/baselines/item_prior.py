@@ -21,14 +21,14 @@ PASSES_PER_ITERATION = 2
 
 @dataclass(eq=False)
 class ItemPriorModel(TextModel, FactorModel):
-    """Minimises ½ Σ wᵢⱼ(Yᵢⱼ − θᵢᵀβⱼ)² + ½ λθ Σ‖θᵢ‖² + ½ λβ Σ‖βⱼ − gⱼ‖², where gⱼ comes from text.
+    """Minimises ½ Σ cᵢⱼ(Yᵢⱼ − θᵢᵀβⱼ)² + ½ λθ Σ‖θᵢ‖² + ½ λβ Σ‖βⱼ − gⱼ‖², where gⱼ comes from text.
 
     An item that nobody is known to have seen may be new, so its zeros are left out and βⱼ = gⱼ.
 
     Args:
-        n_factors: K.
+        n_factors: The number of factors, K.
         n_iterations: Rounds, each of which updates the factors and then the text model.
-        unclicked_weight: w on a pair that is not known to be exposed; it is 1 on the others.
+        unclicked_weight: c on a pair that is not known to be exposed; it is 1 on the others.
         user_precision: λθ.
         item_precision: λβ.
         patience: With validation data, stop once this many rounds have passed since the best.

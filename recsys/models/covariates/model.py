@@ -38,7 +38,7 @@ class CovariateExpoMF(FactorModel):
     N·M·(K + L). `recommend(details=True)` adds the columns `preference` and `exposure_prior`.
 
     Args:
-        n_factors: K.
+        n_factors: The number of factors, K.
         n_iterations: EM iterations, which start from WMF.
         n_clusters: L; by default the square root of the number of items.
         click_precision: λy. It must be below 2π, or every μ would run to 1.

@@ -25,7 +25,7 @@ class TextWMF(Recommender):
     else on a tenth of the clicks, which then rejoin the rest. Item features are optional.
 
     Args:
-        n_factors: K.
+        n_factors: The number of factors, K.
         n_iterations: Passes over the users, the items and the text map.
         n_neighbours: How many similar items lend their text to each item.
         text_prior: Centre each item's factors on its text. Without it the model is plain WMF

@@ -61,8 +61,8 @@ class VAHR(VAHRSettings, Recommender):
         exposure: The last sweep's A, a sparse (N, M) matrix.
         exposure_prior: The last sweep's μⱼ, shape (M,); an upper bound where text gates it.
         text_model: The fitted `TextWMF` that the chain started from, if it did.
-        validation_traces: For "VAEi" and "VAEe", NDCG@100 on the validation data after each epoch,
-            where there was such data and the network trained after the chain.
+        validation_traces: For "VAEi" and "VAEe", `NDCG@100` on the validation data after each
+            epoch, where there was such data and the network trained after the chain.
     """
 
     @classmethod

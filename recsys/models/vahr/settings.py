@@ -46,7 +46,7 @@ class VAHRSettings:
     """The arguments of `recsys.VAHR`. Numbers in brackets are the paper's equations.
 
     Args:
-        n_factors: K.
+        n_factors: The number of factors, K.
         n_sweeps: Gibbs sweeps; the first quarter is burn-in.
         start: "text" fits `TextWMF`, starts from it, and takes from it the item prior's centre and
             the shape of μ. "wmf" and "random" start there, with priors that ignore text.

@@ -1,4 +1,4 @@
-"""The variational auto-encoder that serves as both VAEe and VAEi.
+"""The variational autoencoder that serves as both VAEe and VAEi.
 
 A layer is in training when it is handed a `Noise`, and otherwise treats each row on its own.
 There is no mode to switch, so a network can be queried between steps and from several threads.
