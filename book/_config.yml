@@ -36,6 +36,7 @@ sphinx:
     bibtex_cite_id: cite-{key}
     bibtex_reference_style: author_year
     default_role: code
+    html_domain_indices: [py-modindex]
     html_title: Exploration and Exposure
     html_theme_options:
       navbar_persistent: []
@@ -45,14 +46,24 @@ sphinx:
       default_mode: auto
     # Its summaries need a web server, and the book must also work from a folder.
     html_show_search_summary: false
+    latex_domain_indices: false
     latex_elements:
+      fncychap: ""
+      tableofcontents: \renewcommand{\contentsname}{Contents}\sphinxtableofcontents
       papersize: a4paper
       extraclassoptions: openany
       sphinxsetup: hmargin=2.3cm, vmargin=2.5cm, verbatimwithframe=false, VerbatimColor={gray}{0.96}
       fvset: \fvset{fontsize=\footnotesize}
       preamble: |
-        \usepackage{adjustbox, booktabs, xeCJK}
+        \usepackage{adjustbox, booktabs, newunicodechar, xeCJK}
         \xeCJKDeclareCharClass{Default}{"2013, "2014, "2018, "2019, "201C, "201D, "2026, "00B7}
+        % Long names in code may break after an underscore.
+        \AtBeginDocument{\protected\def\_{\textunderscore\allowbreak}}
+        \setlength{\emergencystretch}{3em}
+        % Subscripts in the package's docstrings that the fonts lack.
+        \newunicodechar{ᵢ}{\textsubscript{i}} \newunicodechar{ⱼ}{\textsubscript{j}}
+        \newunicodechar{ₖ}{\textsubscript{k}} \newunicodechar{ₗ}{\textsubscript{l}}
+        \newunicodechar{ᵥ}{\textsubscript{v}} \newunicodechar{ᵀ}{\textsuperscript{T}}
     myst_heading_anchors: 3
     napoleon_use_ivar: true
     nb_code_prompt_show: Show the code

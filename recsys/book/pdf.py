@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import kaleido
+import plotly.graph_objects as go
 from bs4 import BeautifulSoup, Tag
 from kaleido.errors import ChromeNotFoundError
 from nbformat import NotebookNode
@@ -67,8 +68,14 @@ def _on_paper(output: NotebookNode) -> NotebookNode:
     return output
 
 
-def _still(figure: dict) -> str:
-    size = {"width": STILL_WIDTH, "height": figure["layout"].get("height", 450), "scale": 2}
+def _still(stored: dict) -> str:
+    """The figure with its slider two thirds along, since either end tends to be a special case."""
+    figure = go.Figure(stored)
+    for slider in figure.layout.sliders:
+        slider.active = 2 * len(slider.steps) // 3
+        step = slider.steps[slider.active]
+        getattr(figure, f"plotly_{step.method}")(*step.args)
+    size = {"width": STILL_WIDTH, "height": figure.layout.height or 450, "scale": 2}
     try:
         # MathJax would come from a CDN, and no figure uses it.
         png = kaleido.calc_fig_sync(figure, size | {"format": "png"}, kopts={"mathjax": False})

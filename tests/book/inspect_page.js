@@ -46,7 +46,8 @@
   };
   const behind = (node) =>
     node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : ["white"];
-  const hasText = (node) => [...node.childNodes].some((child) => child.data?.trim());
+  const hasText = (node) =>
+    [...node.childNodes].some((child) => child instanceof Text && child.data.trim());
   const faint = shown.filter(hasText).filter((node) => {
     const layers = behind(node);
     const ratio = luminance([...layers, getComputedStyle(node).color]) / luminance(layers);
