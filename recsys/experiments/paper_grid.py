@@ -169,10 +169,9 @@ class PaperGrid:
             )
 
     def _long_schedule(self) -> Iterator[Cell]:
+        """Each network where the paper uses it, with the settings of its short run."""
         table = "long_schedule"
-        # The candidate that wins on the short schedule, so that only the length differs.
-        for regime in ("new", "10"):
-            yield self._cell(table, "vaei", A, regime, PUBLISHED, CANDIDATES[PUBLISHED][-1:])
+        yield self._cell(table, "vaei", A, "new", PUBLISHED, CANDIDATES[PUBLISHED][-1:])
         candidates = [{"prediction": "reconstructed"}]
         yield self._cell(
             table,
