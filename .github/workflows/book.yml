@@ -29,7 +29,7 @@ jobs:
           python -m venv .venv
           .venv/bin/pip install --no-deps "$(grep ^torch== constraints.txt)" \
             --index-url https://download.pytorch.org/whl/cpu
-      - run: make .venv/has-encoder lint test
+      - run: make .venv/has-encoder .venv/has-pdf lint test
       - run: make book
       - uses: actions/upload-pages-artifact@v3
         with:

@@ -44,9 +44,14 @@ def build_html(pages: Mapping[str, Page], folder: Path) -> Path:
     site = folder / "_build" / "html"
     with draft_folder(folder) as draft:
         built = run_sphinx(pages, Path(draft), "html")
-        if site.exists():
-            site.rename(Path(draft) / "previous")
-        built.rename(site)
+        previous = Path(draft) / "previous"
+        try:
+            if site.exists():
+                site.rename(previous)
+            built.rename(site)
+        finally:
+            if previous.exists() and not site.exists():
+                previous.rename(site)
     return site / "index.html"
 
 

@@ -73,11 +73,11 @@ class Entry:
 
 
 def _named_files(values: Iterable[Any]) -> list[tuple[str, int, int]]:
-    """The size and age of the reader's own data: each file, or folder's files, named by a value."""
+    """The size and age of the reader's own data: the files under each path that is named."""
     files: list[Path] = []
     for value in values:
         if isinstance(value, str) and os.path.isabs(name := os.path.expanduser(value)):
-            files += sorted(Path(name).iterdir()) if os.path.isdir(name) else [Path(name)]
+            files += sorted(Path(name).rglob("*")) if os.path.isdir(name) else [Path(name)]
     stats = {str(file): file.stat() for file in files if os.path.isfile(file)}
     return [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()]
 

@@ -14,7 +14,7 @@ from recsys.resources import notebooks_dir
 def find_chapters(names: Sequence[str] = ()) -> list[Path]:
     """The notebooks whose names start with one of ``names``, such as "02"; all if none is given."""
     chapters = sorted(notebooks_dir().glob("[0-9][0-9]_*.ipynb"))
-    prefixes = tuple(Path(name).name for name in names)
+    prefixes = tuple(Path(name).name.zfill(2) for name in names)
     for prefix in prefixes:
         if not any(chapter.name.startswith(prefix) for chapter in chapters):
             known = ", ".join(chapter.stem for chapter in chapters)

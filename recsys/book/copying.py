@@ -14,8 +14,10 @@ def copy_chapters(folder: Path) -> tuple[list[Path], list[Path]]:
     No file is ever replaced. Returns the files written, and those kept because they differ.
     """
     written, kept = [], []
-    for name, text in _relinked_files():
-        target, content = folder / name, text.encode()
+    pictures = {Path("book", file.name): file.read_bytes() for file in book_dir().glob("*.png")}
+    texts = {name: text.encode() for name, text in _relinked_files()}
+    for name, content in (texts | pictures).items():
+        target = folder / name
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
             with replacing(target) as draft:

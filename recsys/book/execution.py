@@ -1,5 +1,6 @@
 """Executing a chapter with papermill, the ``{eval}`` expressions in its prose included."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from traitlets.config import Config
 
 from recsys.book import BookError
 from recsys.book.chapters import read_notebook
+from recsys.data.downloads import cache_dir
 
 INLINE_EXPRESSION = re.compile(r"\{eval\}`([^`]+)`")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -58,6 +60,8 @@ def run_notebook(
         kernel_name=_KERNEL["name"],
         cwd=working_dir,
         progress_bar=False,
+        # The kernel starts in another folder, where a relative path would mean something else.
+        env=os.environ | {"RECSYS_DATA": str(cache_dir().absolute())},
     )
 
 
@@ -83,7 +87,9 @@ class _ProseClient(PapermillNotebookClient):
 
 class _ProseEngine(Engine):
     @classmethod
-    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **_: Any) -> NotebookNode:
+    def execute_managed_notebook(
+        cls, nb_man: Any, kernel_name: str, env: dict[str, str], **_: Any
+    ) -> NotebookNode:
         client = _ProseClient(
             nb_man,
             kernel_name=kernel_name,
@@ -92,7 +98,7 @@ class _ProseEngine(Engine):
             shutdown_kernel="immediate",
             config=Config(KernelManager={"transport_encryption": "auto"}),
         )
-        return client.execute()
+        return client.execute(env=env)
 
 
 papermill_engines.register("recsys", _ProseEngine)

@@ -52,10 +52,15 @@ def _value(name: str, text: str, default: Any) -> Any:
         value = ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         value = text
+    if isinstance(default, str) and not isinstance(value, str | None):
+        return text
+    # papermill would write a tuple as text, and a count such as 1e4 must be whole.
+    if isinstance(value, tuple):
+        value = list(value)
+    if type(default) is int and isinstance(value, float) and value.is_integer():
+        value = int(value)
     if value is None or default is None or _kind(value) is _kind(default):
         return value
-    if isinstance(default, str):
-        return text
     raise BookError(f"{name} needs a value like its default, {default!r}, but got {text!r}.")
 
 

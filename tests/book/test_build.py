@@ -168,3 +168,21 @@ def test_a_damaged_notebook_is_named(write_chapter):
 
     assert result.exit_code == 1
     assert "01_damaged.ipynb is not a readable notebook" in result.output
+
+
+def test_a_single_digit_names_that_chapter_and_not_its_decade(write_chapter):
+    second = write_chapter("02_second")
+    write_chapter("20_twentieth")
+
+    assert chapters.find_chapters(["2"]) == [second]
+
+
+def test_a_relative_data_folder_is_the_same_one_inside_a_chapter(write_chapter, monkeypatch):
+    monkeypatch.setenv("RECSYS_DATA", "my_data")
+    code = "from recsys.data.downloads import cache_dir\nprint(cache_dir().absolute())"
+    chapter = write_chapter("01_data", new_code_cell(code))
+
+    recsys("refresh")
+
+    printed = chapters.read_notebook(chapter).cells[1].outputs[0].text
+    assert printed == f"{Path.cwd() / 'my_data'}\n"

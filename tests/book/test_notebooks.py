@@ -1,11 +1,13 @@
 """What nbval lets through: stripped outputs, and noise or bare figures among the stored ones."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
 from recsys.book.chapters import find_chapters, read_notebook
 from recsys.book.execution import INLINE_EXPRESSION
+from recsys.book.refreshing import FRONT_PAGE_IMAGE, front_page_image
 from recsys.resources import book_dir
 from recsys.show import PLOTLY_MIME
 
@@ -64,6 +66,31 @@ def test_its_citations_are_in_the_bibliography(chapter):
     known = re.findall(r"^@\w+\{(\w+),", (book_dir() / "references.bib").read_text("utf-8"), re.M)
     prose = "\n".join(cell.source for cell in cells(chapter, "markdown"))
     assert set(re.findall(r"references\.bib#(\w+)", prose)) <= set(known)
+
+
+def test_it_has_three_exercises_solved_with_code(chapter):
+    every = read_notebook(chapter).cells
+    solved = [
+        before.source
+        for before, cell in pairwise(every)
+        if before.cell_type == "markdown" and "solution" in cell.metadata.get("tags", [])
+    ]
+    assert len(solved) >= 3
+
+
+def test_the_front_page_shows_its_figure_as_it_is_now(chapter):
+    image = front_page_image(read_notebook(chapter))
+    is_home = chapter.stem == "13_reproduction"
+    assert image == ((book_dir() / FRONT_PAGE_IMAGE).read_bytes() if is_home else None)
+
+
+def test_it_uses_only_the_markup_that_jupyterlab_renders(chapter):
+    prose = "\n".join(cell.source for cell in cells(chapter, "markdown"))
+    directives = set(re.findall(r"^[:`]{3,}\{([\w:-]+)\}", prose, re.M))
+    roles = set(re.findall(r"\{([a-z:]+)\}`[^`\s]", prose))
+    proofs = {f"prf:{kind}" for kind in ("definition", "lemma", "proof", "theorem")}
+    assert {"exercise"} <= directives <= {"admonition", "exercise", "note", "solution", *proofs}
+    assert roles <= {"eq", "eval", "prf:ref"}
 
 
 def test_it_is_small(chapter):

@@ -19,6 +19,9 @@ def test_the_defaults_are_the_literals_of_the_tagged_cell():
     [
         ("n=1_000", 1000),
         ("n = 0.5", 0.5),
+        ("n=1e4", 10_000),
+        ("user=a,b", "a,b"),
+        ("models=('CTR', 'CDL')", ["CTR", "CDL"]),
         ("user=007", "007"),
         ("user=12", "12"),
         ("user='a b'", "a b"),

@@ -26,7 +26,10 @@ def on_paper(data, **metadata):
     return notebook.cells[0].outputs[0]
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="a still picture needs Chromium")
+@pytest.mark.skipif(
+    not (shutil.which("chromium") or shutil.which("google-chrome")),
+    reason="a still picture needs Chromium or Chrome",
+)
 def test_a_slider_becomes_a_picture_of_its_curve():
     figure = plots.slider([0, 1], {1: {"UCB1": [0, 1]}}, name="t", xlabel="x", ylabel="y")
 

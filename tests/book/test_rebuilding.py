@@ -77,9 +77,9 @@ def test_new_parameters_rerun_their_chapter_and_keep_its_default_run(executed):
 
 
 def test_a_change_to_the_readers_own_file_reruns_the_chapter(executed, tmp_path):
-    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/2024").mkdir(parents=True)
     for content in ("a,b\n", "a,b\n1,2\n"):
-        (tmp_path / "mine/clicks.csv").write_text(content)
+        (tmp_path / "mine/2024/clicks.csv").write_text(content)
         assert executed(folder=str(tmp_path / "mine")) == ["01_a"]
     assert executed(folder=str(tmp_path / "mine")) == []
 

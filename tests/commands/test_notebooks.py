@@ -20,6 +20,7 @@ def test_the_chapters_are_copied_with_the_pages_that_they_link_to(recsys_command
         for link in LOCAL_LINK.findall(file.read_text("utf-8"))
     ]
     assert folder / "book/notation.md" in links
+    assert (folder / "book/front_page.png").is_file()
     assert {link for link in links if not link.is_file()} == set()
 
 
