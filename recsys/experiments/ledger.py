@@ -15,12 +15,6 @@ from recsys.experiments.verdicts import Result
 
 NOT_RUN = "not run"
 TABLES = ("reproduction", "method", "factors", "long_schedule")
-_OTHER_FITS_OF_THE_RECIPE = (
-    "carried: last",
-    f"k100: {PUBLISHED}",
-    f"vaei: {PUBLISHED}",
-    "vaee: (18)",
-)
 
 
 class Claim(NamedTuple):
@@ -123,7 +117,7 @@ class Results:
         """The fit that stands for `key` on the first random split, or on a named one.
 
         A key is a model, or "study: reading". The paper's recipe was fitted with and without text
-        and for several schedules, and is represented by the fit that the development users prefer.
+        and for two schedules, and is represented by the fit that the development users prefer.
         """
         fits = self._contenders(data, regime, key, split)
         return None if fits.empty else fits.loc[fits["development_recall"].idxmax()]
@@ -134,7 +128,7 @@ class Results:
         keys = fits["study"] + ": " + fits["reading"]
         matches = (keys == key) | ((fits["table"] == "reproduction") & (fits["model"] == key))
         if key == PUBLISHED and matches.any():
-            matches |= keys.isin(_OTHER_FITS_OF_THE_RECIPE)
+            matches |= keys.isin(["carried: last", f"vaei: {PUBLISHED}", "vaee: (18)"])
         elif key == "exposure: (18)":
             matches |= keys == "vaee: (18)"
         return fits[matches]

@@ -69,9 +69,6 @@ _FIXED_PRIORS = [
 _LAST, _MEAN = ["preference", "last"], ["preference", "mean"]
 # Under the chosen Beta prior μ hardly moves. Here it is free, with a λy that keeps it bounded.
 _FREE = _ridges(20, 20, click_precision=4.0, exposure_strength=1e-3)
-# The first 20 of the paper's 500 epochs, in which its KL weight reaches a fifth. VAEi ranks new
-# articles best while that weight is low, and a schedule that is shrunk to fit hurries past this.
-_OPENING_EPOCHS = {"item_vae": {"n_epochs": 20, "annealing_share": 1.0, "final_kl_weight": 0.2}}
 _EXPOSURE_READINGS = {
     "(19)": _LAST,
     "(18)": ["reconstructed", "last"],
@@ -148,7 +145,9 @@ class PaperGrid:
         )
 
     def _factors(self, data: str, n_factors: int) -> Cell:
-        name, changes = f"k{n_factors}", _OPENING_EPOCHS if self.profile == "standard" else {}
+        # With the usual patience this one fit stops before its curve has levelled.
+        waits = (self.profile, data, n_factors) == ("standard", T, 75)
+        name, changes = f"k{n_factors}", {"item_vae": {"patience": 16}} if waits else {}
         return self._cell("factors", name, data, "new", PUBLISHED, [changes], n_factors=n_factors)
 
     def _method(self, data: str) -> Iterator[Cell]:
