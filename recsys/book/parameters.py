@@ -12,7 +12,7 @@ from recsys.book import BookError
 
 def default_parameters(notebook: NotebookNode) -> dict[str, Any]:
     """The ``name = literal`` lines of the cell tagged "parameters"."""
-    defaults = {}
+    defaults: dict[str, Any] = {}
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", []):
             # A cell that is not Python will fail with a better message when it is executed.

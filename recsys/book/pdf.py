@@ -95,8 +95,8 @@ def latex_table(table: Tag) -> str:
                 continued[column] -= 1
                 cells.append("")
                 column += 1
-            width = int(str(cell.get("colspan", 1)))
-            continued[column] = int(str(cell.get("rowspan", 1))) - 1
+            width = int(str(cell.get("colspan", "1")))
+            continued[column] = int(str(cell.get("rowspan", "1"))) - 1
             text = texescape.escape(cell.get_text(), "xelatex")
             text = rf"\textbf{{{text}}}" if cell.name == "th" else text
             cells.append(rf"\multicolumn{{{width}}}{{c}}{{{text}}}" if width > 1 else text)

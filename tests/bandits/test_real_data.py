@@ -9,7 +9,8 @@ from recsys.data import downloads
 
 
 def load(name):
-    if not (downloads.cache_dir() / name).exists():
+    # A download that fails leaves an empty folder.
+    if not any((downloads.cache_dir() / name).glob("*")):
         pytest.skip(f"{name} is not in the cache")
     return getattr(datasets, name)()
 

@@ -6,7 +6,7 @@ from recsys.data import downloads
 
 
 def needs(name):
-    cached = (downloads.cache_dir() / name).exists()
+    cached = any((downloads.cache_dir() / name).glob("*"))
     return pytest.mark.skipif(not cached, reason=f"{name} is not in the cache")
 
 
