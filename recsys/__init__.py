@@ -16,6 +16,7 @@ _HOMES = {
     "Interactions": "recsys.data.interactions",
     "ItemFeatures": "recsys.data.item_features",
     "LDAKNN": "recsys.models.baselines.neighbours",
+    "LoopRun": "recsys.online.feedback_loop",
     "Popularity": "recsys.models.popularity",
     "TextWMF": "recsys.models.text.model",
     "VAHR": "recsys.models.vahr.model",
