@@ -21,8 +21,8 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.parametrize("words", [["book"], ["refresh"], ["compare", "log.csv", "-o", "page"]])
 def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch, tmp_path, words):
     monkeypatch.chdir(tmp_path)
-    for name in ("recsys.book.build", "recsys.book.execution", "recsys.book.report"):
-        monkeypatch.delitem(sys.modules, name, raising=False)
+    for name in [name for name in sys.modules if name.startswith("recsys.book.")]:
+        monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "papermill", None)
 
     result = CliRunner().invoke(app, words)

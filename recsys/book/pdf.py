@@ -1,6 +1,7 @@
 """The book as one PDF, by way of LaTeX. Sliders become still pictures and folds lie open."""
 
 import base64
+import os
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -20,6 +21,8 @@ from recsys.book.running import Page
 from recsys.show import PLOTLY_MIME
 
 STILL_WIDTH = 700
+# Sphinx's latexmkrc expects these from its Makefile.
+_INDEX_OPTIONS = {"XINDYOPTS": "-L english -C utf8 -M sphinx.xdy"}
 
 
 def check_programs() -> None:
@@ -39,7 +42,12 @@ def build_pdf(pages: Mapping[str, Page], folder: Path) -> Path:
         print("Typesetting", flush=True)
         command = ["latexmk", "-pdf", "-interaction=nonstopmode", "-halt-on-error", "book.tex"]
         result = subprocess.run(
-            command, cwd=latex, capture_output=True, text=True, errors="replace"
+            command,
+            cwd=latex,
+            env=os.environ | _INDEX_OPTIONS,
+            capture_output=True,
+            text=True,
+            errors="replace",
         )
         if result.returncode:
             raise BookError(f"{result.stdout[-3000:]}\nLaTeX could not typeset the book.")
