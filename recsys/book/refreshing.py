@@ -8,7 +8,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from recsys.book import BookError
-from recsys.book.running import execute_aloud, why_it_cannot_run
+from recsys.book.running import execute_aloud, say_not_executed, why_it_cannot_run
 from recsys.resources import book_dir, is_checkout
 
 FRONT_PAGE_IMAGE = "front_page.png"
@@ -20,7 +20,7 @@ def refresh_outputs(chapters: Sequence[Path]) -> None:
         raise BookError("These chapters belong to an installed package. Refresh them in a clone.")
     for chapter in chapters:
         if reason := why_it_cannot_run(chapter):
-            print(f"{chapter.stem}: not executed, because {reason}; keeping its committed outputs")
+            say_not_executed(chapter, reason)
             continue
         notebook = execute_aloud(chapter)
         nbformat.write(notebook, chapter)

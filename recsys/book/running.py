@@ -26,7 +26,7 @@ def up_to_date_page(chapter: Path, parameters: dict[str, Any], kept: Entry) -> P
     if reason := why_it_cannot_run(chapter):
         if parameters:
             raise BookError(f"{chapter.name} cannot run with other parameters: {reason}.")
-        print(f"{chapter.stem}: not executed, because {reason}; keeping its committed outputs")
+        say_not_executed(chapter, reason)
         notice = (
             f"This chapter was not executed for this build, because {reason}. It shows the outputs "
             "committed with it. To run it, build again with a network, or set `RECSYS_DATA` to a "
@@ -55,6 +55,11 @@ def why_it_cannot_run(chapter: Path) -> str | None:
     """Fetch the chapter's data, and say what is missing. None if nothing is."""
     missing = missing_datasets(chapter)
     return f"{' and '.join(missing)} could not be downloaded" if missing else None
+
+
+def say_not_executed(chapter: Path, reason: str) -> None:
+    """Tell the terminal that a chapter stays as it was committed."""
+    print(f"{chapter.stem}: not executed, because {reason}; keeping its committed outputs")
 
 
 def execute_aloud(chapter: Path, parameters: dict[str, Any] | None = None) -> NotebookNode:
