@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_limits
 
 import recsys
 from benchmarks.harness import Row, best_time
-from recsys.models.expomf import beta_prior, default_exposure_rate
+from recsys.models.expomf import default_exposure_rate
 from recsys.models.expomf_em import Hyperparameters, MStep, Parameters, iterate_em
 from recsys.models.expomf_equations import e_step, exact_m_step
-from recsys.models.exposure_prior import ExposurePrior
+from recsys.models.exposure_prior import ExposurePrior, beta_prior
 from recsys.models.factor_model import default_precision, random_factors
 from recsys.models.weighted_solver import Observed
 from recsys.parallel import map_blocks

@@ -16,9 +16,10 @@ from recsys.models.base import TrainingData, widened
 from recsys.models.checks import check_choice, check_count, check_positive
 from recsys.models.expomf_em import Hyperparameters, MStep, Parameters, iterate_em
 from recsys.models.expomf_equations import e_step, exact_m_step, exposure_bound
-from recsys.models.exposure_prior import ExposurePrior
-from recsys.models.factor_model import FactorModel, default_precision, random_factors
-from recsys.models.weighted_solver import Observed, wmf_half_step
+from recsys.models.exposure_prior import ExposurePrior, beta_prior
+from recsys.models.factor_model import FactorModel, default_precision
+from recsys.models.weighted_solver import Observed
+from recsys.models.wmf import wmf_passes
 
 _FOLD_IN_ITERATIONS = 10
 
@@ -101,20 +102,20 @@ class ExpoMF(FactorModel):
     def _start(self, observed: Observed) -> Parameters:
         """WMF with the weight that the E-step gives to a score of zero."""
         rng = np.random.default_rng(self.rng)
-        users, items = (random_factors(n, self.n_factors, rng) for n in observed.mask.shape)
-        prior = np.full(len(items), self._rate)
+        prior = np.full(observed.mask.shape[1], self._rate)
         weight = float(exposure_bound(prior, self.click_precision)[0])
         user_ridge, item_ridge = (precision / self.click_precision for precision in self.precisions)
-        by_item = observed.transpose()
-        for _ in range(self.n_start_iterations):
-            users = wmf_half_step(users, items, observed, weight, user_ridge, n_jobs=self.n_jobs)
-            items = wmf_half_step(items, users, by_item, weight, item_ridge, n_jobs=self.n_jobs)
+        passes = wmf_passes(
+            observed, self.n_factors, weight, user_ridge, item_ridge, rng, self.n_jobs
+        )
+        users, items = next(islice(passes, self.n_start_iterations, None))
         return Parameters(users, items, ExposurePrior(prior))
 
     def _iterate(self, data: TrainingData, objectives: list[float]) -> Iterator[dict[str, Any]]:
         observed = Observed.of(data.clicks, data.known_exposures)
         self.observed: csr_array = observed.mask
-        alpha = beta_prior(self._rate, self.exposure_strength * len(self.users))
+        strength = self.exposure_strength * len(self.users)
+        alpha = None if math.isinf(strength) else beta_prior(self._rate, strength)
         hyper = Hyperparameters(self.click_precision, *self.precisions, alpha)
         steps = iterate_em(self._start(observed), observed, hyper, self.m_step, self.n_jobs)
         for (users, items, prior), objective in islice(steps, self.n_iterations):
@@ -149,8 +150,3 @@ class ExpoMF(FactorModel):
 def default_exposure_rate(clicks: csr_array) -> float:
     """Fifty exposures a click, but at most 5% of the pairs: on dense data, more did harm."""
     return min(50 * clicks.nnz / math.prod(clicks.shape), 0.05)
-
-
-def beta_prior(mode: float, strength: float) -> tuple[float, float] | None:
-    """(α₁, α₂) with this mode and the weight of `strength` users; None if that is infinite."""
-    return None if math.isinf(strength) else (1 + strength * mode, 1 + strength * (1 - mode))

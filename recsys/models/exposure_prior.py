@@ -33,3 +33,8 @@ class ExposurePrior:
         return self.bound[items] * expit(
             pair_products(self.user_gate, self.item_gate, users, items)
         )
+
+
+def beta_prior(mode: float, strength: float) -> tuple[float, float]:
+    """(α₁, α₂) of the Beta prior on μⱼ that has this mode and the weight of `strength` users."""
+    return 1 + strength * mode, 1 + strength * (1 - mode)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -52,18 +53,34 @@ class WMF(FactorModel):
 
     def _iterate(self, data: TrainingData) -> Iterator[dict[str, Any]]:
         rng = np.random.default_rng(self.rng)
-        users, items = (random_factors(n, self.n_factors, rng) for n in data.clicks.shape)
-        by_user = Observed.of(data.clicks, data.known_exposures)
-        by_item = by_user.transpose()
-        weight, (user_precision, item_precision) = self.unclicked_weight, self.precisions
-        for _ in range(self.n_iterations):
-            users = wmf_half_step(users, items, by_user, weight, user_precision, n_jobs=self.n_jobs)
-            items = wmf_half_step(items, users, by_item, weight, item_precision, n_jobs=self.n_jobs)
+        observed = Observed.of(data.clicks, data.known_exposures)
+        passes = wmf_passes(
+            observed, self.n_factors, self.unclicked_weight, *self.precisions, rng, self.n_jobs
+        )
+        for users, items in islice(passes, 1, self.n_iterations + 1):
             yield {"user_factors": users, "item_factors": items}
 
     def _history_scores(self, columns: np.ndarray) -> np.ndarray:
         items, weight = self.item_factors, self.unclicked_weight
         return items @ fold_in(items, columns, weight, self.precisions[0])
+
+
+def wmf_passes(
+    by_user: Observed,
+    n_factors: int,
+    unclicked_weight: float,
+    user_precision: float,
+    item_precision: float,
+    rng: np.random.Generator,
+    n_jobs: int,
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """θ (N, K) and β (M, K): at a random start, and then after each pass, without end."""
+    users, items = (random_factors(n, n_factors, rng) for n in by_user.mask.shape)
+    by_item, weight = by_user.transpose(), unclicked_weight
+    while True:
+        yield users, items
+        users = wmf_half_step(users, items, by_user, weight, user_precision, n_jobs=n_jobs)
+        items = wmf_half_step(items, users, by_item, weight, item_precision, n_jobs=n_jobs)
 
 
 def fold_in(

@@ -5,7 +5,7 @@ import psutil
 from scipy.sparse import csr_array
 
 from recsys.models.base import TrainingData
-from recsys.models.exposure_prior import ExposurePrior
+from recsys.models.exposure_prior import ExposurePrior, beta_prior
 from recsys.models.factor_model import default_precision, random_factors
 from recsys.models.text.item_text import N_TOPICS
 from recsys.models.text.model import TextWMF
@@ -84,7 +84,6 @@ def make_sampler(
         exposure_prior = next_click_exposure_prior(start, rate, settings.click_precision, gates)
         item_prior_mean = start.item_prior_means(start.text)
     user_precision, item_precision = precisions(settings, start, data.clicks)
-    imagined_users = settings.exposure_strength * n_users
     return GibbsSampler(
         data.clicks,
         users,
@@ -97,7 +96,7 @@ def make_sampler(
         known_exposures=data.known_exposures,
         carry_priors=settings.carry_priors,
         exposure_prior_update=settings.exposure_prior_update,
-        alpha=(1 + imagined_users * rate, 1 + imagined_users * (1 - rate)),
+        alpha=beta_prior(rate, settings.exposure_strength * n_users),
         rng=rng,
         n_jobs=n_jobs,
     )

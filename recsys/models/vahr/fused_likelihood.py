@@ -27,8 +27,15 @@ def _logistic(logits: Tensor, targets: SparseRows) -> tuple[Tensor, Tensor]:
     totals = logits.clamp_(min=LOWEST_LOGIT).sum(dim=1)
     expected = logits.sigmoid_()
     # softplus(l) = l − ln sigmoid(l), which reuses the sigmoid that the gradient needs.
-    softplus = totals - expected.log().sum(dim=1)
+    softplus = totals - _row_sums_of_logs(expected)
     return observed - softplus.sum(), _subtract(expected, targets)
+
+
+def _row_sums_of_logs(probabilities: Tensor) -> Tensor:
+    """One logarithm serves two columns. A product of more could underflow at `LOWEST_LOGIT`."""
+    half = probabilities.shape[1] // 2
+    left, right, odd = probabilities.tensor_split([half, 2 * half], dim=1)
+    return (left * right).log_().sum(dim=1) + odd.log().sum(dim=1)
 
 
 def _multinomial(logits: Tensor, targets: SparseRows) -> tuple[Tensor, Tensor]:
