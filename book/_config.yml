@@ -1,5 +1,5 @@
 title: Exploration and Exposure
-author: The recsys-companion developers
+author: recsys-companion developers
 copyright: "2026"
 only_build_toc_files: true
 

@@ -4,6 +4,7 @@ import base64
 import inspect
 import io
 import json
+import re
 import textwrap
 from collections.abc import Callable
 from html import escape
@@ -11,6 +12,7 @@ from html import escape
 import matplotlib.pyplot as plt
 import pandas as pd
 import plotly.graph_objects as go
+from bs4 import BeautifulSoup
 from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
@@ -22,6 +24,8 @@ _STORED_DPI = 150
 _SHOWN_DPI = 100
 # Without these classes MathJax would read a title that has two dollar signs as maths.
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"
+# Three letters, so that "0.1 to 0.3" and "α = 1" count as numbers.
+_WORD = re.compile(r"[^\W\d_]{3}")
 
 
 def source(*functions: Callable) -> None:
@@ -49,7 +53,7 @@ def figure(fig: Figure | go.Figure, *, caption: str, alt: str) -> None:
 def table(frame: pd.DataFrame, *, digits: int = 3, index: bool = True) -> None:
     """Show a table whole, with its floats at a fixed number of decimals."""
     style: dict = {"float_format": f"{{:.{digits}f}}".format, "index": index, "na_rep": ""}
-    html = frame.to_html(border=0, classes=_NO_MATHS, **style)
+    html = _with_words_marked(frame.to_html(border=0, classes=_NO_MATHS, **style), frame)
     display({"text/html": html, "text/plain": frame.to_string(**style)}, raw=True)
 
 
@@ -67,6 +71,21 @@ def _show_literally(words: str, tag: str, style: str) -> None:
     words = printable(words)
     html = f'<{tag} class="{_NO_MATHS}" style="{style}">{escape(words)}</{tag}>'
     display({"text/html": html, "text/plain": words}, raw=True)
+
+
+def _with_words_marked(html: str, frame: pd.DataFrame) -> str:
+    """Give the columns that hold words a class, so that a page can align them to the left."""
+    has_words = [
+        any(isinstance(value, str) and _WORD.search(value) for value in column)
+        for _, column in frame.items()
+    ]
+    page = BeautifulSoup(html, "html.parser")
+    # Counted from the right, since rows differ in how many labels they start with.
+    for row in page.select("tr:not(:has([colspan]))"):
+        for cell, is_words in zip(row.select("th, td")[::-1], has_words[::-1], strict=False):
+            if is_words:
+                cell["class"] = "words"
+    return str(page)
 
 
 def _small_png(fig: Figure) -> str:

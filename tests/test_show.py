@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from numba import njit
 
 from recsys import show
@@ -20,6 +21,14 @@ def test_a_compiled_function_shows_its_python_source(shown):
     show.source(double)
 
     assert "\n@njit\ndef double(x):\n    return 2 * x\n" in shown[0]["text/markdown"]
+
+
+def test_only_columns_of_words_are_marked_for_left_alignment(shown):
+    columns = {"title": ["a", "乌龙茶"], "gain": "0.2 (0.1 to 0.3)", "chosen": True}
+    show.table(pd.DataFrame(columns, pd.MultiIndex.from_product([["model"], ["first", "second"]])))
+
+    marked = BeautifulSoup(shown[0]["text/html"], "html.parser").select(".words")
+    assert [cell.text for cell in marked] == ["title", "a", "乌龙茶"]
 
 
 def test_a_table_is_whole_and_its_text_stays_text(shown):

@@ -1,5 +1,6 @@
-"""The book's Sphinx extension: plotly figures that need no CDN, and the PDF's chapter numbers."""
+"""The book's Sphinx extension: plotly with no CDN, line breaks, and the PDF's chapter numbers."""
 
+import re
 import shutil
 from importlib.resources import files
 from pathlib import Path
@@ -46,6 +47,16 @@ def _choose_scripts(
         app.add_js_file("plotly.min.js", loading_method="defer")
 
 
+def _join_maths_to_punctuation(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """A browser may break a line after any formula, and start the next one with its full stop."""
+    for maths in list(doctree.findall(nodes.math)):
+        after = maths.next_node(descend=False, siblings=True)
+        if isinstance(after, nodes.Text) and (marks := re.match(r"[.,;:?)]+", after)):
+            parent, place = maths.parent, maths.parent.index(maths)
+            joined = nodes.inline("", "", maths, nodes.Text(marks[0]), classes=["unbroken"])
+            parent[place : place + 2] = [joined, nodes.Text(after[marks.end() :])]
+
+
 def _number_chapters_as_on_the_web(app: Sphinx, page: str, source: list[str]) -> None:
     if app.builder.name == "latex" and page in _LATEX_AROUND:
         first, last = (f"```{{raw}} latex\n{command}\n```" for command in _LATEX_AROUND[page])
@@ -63,6 +74,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     """Sphinx's entry point."""
     app.add_directive("interactive-figure", InteractiveFigure)
     app.connect("source-read", _number_chapters_as_on_the_web)
+    app.connect("doctree-resolved", _join_maths_to_punctuation)
     app.connect("html-page-context", _choose_scripts, priority=900)
     app.connect("build-finished", _copy_plotly)
     return {"parallel_read_safe": True}

@@ -111,6 +111,8 @@ def latex_table(table: Tag) -> str:
             column += width
         lines.append(" & ".join(cells) + r" \\")
     lines.insert(len(table.select("thead tr")), r"\midrule")
-    body = "\n".join([rf"\begin{{tabular}}{{{'r' * column}}}\toprule", *lines, r"\bottomrule"])
+    sides = "".join("l" if cell.css.match(".words") else "r" for cell in row.select("td"))
+    start = rf"\begin{{tabular}}{{{sides.rjust(column, 'r')}}}\toprule"
+    body = "\n".join([start, *lines, r"\bottomrule"])
     fit = r"\adjustbox{max width=\linewidth, max totalheight=0.9\textheight}"
     return rf"\begin{{center}}\small{fit}{{{body}\end{{tabular}}}}\end{{center}}"

@@ -127,6 +127,22 @@ def test_the_pages_follow_the_readers_colour_scheme(site, page, scheme, is_dark)
     assert not page.evaluate(INSPECT)["faint"]
 
 
+def test_no_line_starts_with_the_punctuation_of_a_formula(site, page):
+    page.set_viewport_size(PHONE)
+    visit(page, site / "notebooks" / "05_gibbs.html")
+
+    lines_below = page.locator("span.math:visible").evaluate_all(
+        """formulas => formulas.filter(each => /^[.,]/.test(each.nextSibling?.data)).map(each => {
+            const mark = new Range();
+            mark.setStart(each.nextSibling, 0);
+            mark.setEnd(each.nextSibling, 1);
+            return mark.getBoundingClientRect().left < each.getBoundingClientRect().right - 1;
+        })"""
+    )
+
+    assert len(lines_below) > 20 and not any(lines_below)
+
+
 def test_search_finds_hoeffding(site, page):
     visit(page, site / "search.html")
 

@@ -53,6 +53,11 @@ def test_a_table_keeps_its_columns_under_merged_cells_and_its_text_stays_text():
     assert "\n" + r" & \textbf{y} & R\&D & \textbackslash{}input \\" in text
 
 
+def test_a_column_of_words_is_aligned_to_the_left():
+    html = '<table><tr><th>1</th><td class="words">tea</td><td>0.5</td></tr></table>'
+    assert r"\begin{tabular}{rlr}" in on_paper({"text/html": html}).data["text/markdown"]
+
+
 def test_missing_tex_is_named_before_any_chapter_runs(write_chapter, monkeypatch):
     write_chapter("01_a", new_code_cell("1 / 0"))
     monkeypatch.setenv("PATH", "")
