@@ -83,7 +83,8 @@ def _to_floats(cells: pd.Series) -> np.ndarray:
 def _refuse(cells: pd.Series, bad: np.ndarray, expected: str) -> None:
     if bad.any():
         first = cells[bad].head(1)
+        found = "empty" if is_blank(first)[0] else repr(first.tolist()[0])
         raise ValueError(
             f"Column {cells.name!r} must hold {expected} in every row, but {bad.sum():,} of "
-            f"{len(bad):,} do not. The first is {first.tolist()[0]!r}, in row {first.index[0]}."
+            f"{len(bad):,} do not. The first is {found}, in row {first.index[0]}."
         )

@@ -52,6 +52,13 @@ def test_incomplete_rows_are_counted_and_the_frame_is_left_alone():
     pd.testing.assert_frame_equal(frame, before)
 
 
+@pytest.mark.parametrize(("cell", "named"), [(None, "empty"), (" ", "empty"), ("NaN", "'NaN'")])
+def test_a_value_that_is_no_number_is_named_as_the_user_sees_it(cell, named):
+    frame = log(("a", "x", "4"), ("a", "y", cell), columns=("user", "item", "stars"))
+    with pytest.raises(ValueError, match=f"The first is {named}, in row 1"):
+        Interactions.from_frame(frame, value="stars")
+
+
 def test_values_decide_what_is_a_click():
     frame = log(("a", "x", 4), ("a", "y", 3.5), ("b", "x", 0), columns=("user", "item", "stars"))
     assert len(Interactions.from_frame(frame, value="stars")) == 2
