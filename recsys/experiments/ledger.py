@@ -14,7 +14,13 @@ from recsys.experiments.tables import read_per_user, read_table
 from recsys.experiments.verdicts import Result
 
 NOT_RUN = "not run"
-TABLES = ("reproduction", "method", "factors", "long_schedule")
+TABLES = ("reproduction", "method", "factors", "annealing", "long_schedule")
+# The fits of the paper's recipe outside the main table: without text, and on longer schedules.
+OTHER_RECIPE_FITS = [
+    "carried: last",
+    "vaee: (18)",
+    *(f"{study}: {PUBLISHED}" for study in ("slow", "k100", "vaei")),
+]
 
 
 class Claim(NamedTuple):
@@ -117,7 +123,7 @@ class Results:
         """The fit that stands for `key` on the first random split, or on a named one.
 
         A key is a model, or "study: reading". The paper's recipe was fitted with and without text
-        and for two schedules, and is represented by the fit that the development users prefer.
+        and on several schedules, and is represented by the fit that the development users prefer.
         """
         fits = self._contenders(data, regime, key, split)
         return None if fits.empty else fits.loc[fits["development_recall"].idxmax()]
@@ -128,7 +134,7 @@ class Results:
         keys = fits["study"] + ": " + fits["reading"]
         matches = (keys == key) | ((fits["table"] == "reproduction") & (fits["model"] == key))
         if key == PUBLISHED and matches.any():
-            matches |= keys.isin(["carried: last", f"vaei: {PUBLISHED}", "vaee: (18)"])
+            matches |= keys.isin(OTHER_RECIPE_FITS)
         elif key == "exposure: (18)":
             matches |= keys == "vaee: (18)"
         return fits[matches]

@@ -24,6 +24,8 @@ def _ridges(user: float, item: float, **more: Any) -> dict[str, Any]:
 
 # On texts this short, the full KL term leaves CVAE's code with little to say.
 _WEAK_KL = {"final_kl_weight": 0.05, "input_dropout": 0.3}
+# The recipe's candidate that the development users prefer in five of the six settings.
+_USUAL_WINNER = _ridges(500, 500, click_precision=50.0)
 # One budget for all: four candidates, among them the published λθ and λβ where there are any.
 CANDIDATES: dict[str, list[dict[str, Any]]] = {
     "LDA kNN": [{"power": power} for power in (0.25, 0.5, 1.0, 2.0)],
@@ -53,12 +55,7 @@ CANDIDATES: dict[str, list[dict[str, Any]]] = {
         _ridges(0.3, 3, text_weight=0.03, network=_WEAK_KL),
         _ridges(0.03, 30, text_weight=0.3, network=_WEAK_KL),
     ],
-    PUBLISHED: [
-        {},
-        _ridges(25, 25),
-        _ridges(25, 625),
-        _ridges(500, 500, click_precision=50.0),
-    ],
+    PUBLISHED: [{}, _ridges(25, 25), _ridges(25, 625), _USUAL_WINNER],
 }
 
 # A fixed prior meets the data once and not once a sweep, so it gets candidates of its own.
@@ -101,13 +98,15 @@ SCHEDULES = {
         },
     ),
 }
+# VAEi ranks best while its KL weight is low. This anneals at the paper's pace, yet stops early.
+_SLOW = _USUAL_WINNER | {"item_vae": {"n_epochs": SCHEDULES["full"].n_epochs}}
 # VAEi costs three times as much on citeulike-t, and among old items it scores only the unclicked.
 COSTLY_EPOCHS = 15
 
 
 @dataclass(frozen=True)
 class PaperGrid:
-    """The tables reproduction, factors, method and long_schedule for one profile.
+    """The tables reproduction, factors, method, annealing and long_schedule for one profile.
 
     The quick profile has one candidate, one split and citeulike-a with P = 10 alone.
     """
@@ -128,6 +127,10 @@ class PaperGrid:
             if regime == "new":
                 yield from (self._factors(data, n_factors) for n_factors in FACTOR_COUNTS)
         if self.profile == "standard":
+            for data, regime in SETTINGS:
+                # For new articles, Figure 5's fit with K = 100 is this one.
+                if regime != "new":
+                    yield self._cell("annealing", "slow", data, regime, PUBLISHED, [_SLOW])
             yield from PaperGrid("full", self.abstracts)._long_schedule()
 
     def _reproduction(self, data: str, regime: str, model: str) -> Cell:
@@ -145,10 +148,8 @@ class PaperGrid:
         )
 
     def _factors(self, data: str, n_factors: int) -> Cell:
-        # With the usual patience this one fit stops before its curve has levelled.
-        waits = (self.profile, data, n_factors) == ("standard", T, 75)
-        name, changes = f"k{n_factors}", {"item_vae": {"patience": 16}} if waits else {}
-        return self._cell("factors", name, data, "new", PUBLISHED, [changes], n_factors=n_factors)
+        name = f"k{n_factors}"
+        return self._cell("factors", name, data, "new", PUBLISHED, [_SLOW], n_factors=n_factors)
 
     def _method(self, data: str) -> Iterator[Cell]:
         """The paper's predictions for old items use no text, so these fits are given none."""
@@ -173,7 +174,7 @@ class PaperGrid:
     def _long_schedule(self) -> Iterator[Cell]:
         """Each network where the paper uses it, with the settings of its short run."""
         table = "long_schedule"
-        yield self._cell(table, "vaei", A, "new", PUBLISHED, CANDIDATES[PUBLISHED][-1:])
+        yield self._cell(table, "vaei", A, "new", PUBLISHED, [_USUAL_WINNER])
         candidates = [{"prediction": "reconstructed"}]
         yield self._cell(
             table,

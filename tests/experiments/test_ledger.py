@@ -87,6 +87,20 @@ def test_the_development_users_choose_which_fit_stands_for_the_paper(tmp_path):
     assert (ledger["verdict"] != NOT_RUN).sum() == 1
 
 
+@pytest.mark.parametrize(
+    ("table", "study", "stands"),
+    [("annealing", "slow", True), ("factors", "k100", True), ("factors", "k25", False)],
+)
+def test_a_slowly_annealed_fit_of_the_same_size_can_stand_for_the_paper(
+    tmp_path, table, study, stands
+):
+    save(tmp_path, "reproduction", "vahr-as-published", PUBLISHED, PUBLISHED, 0.3, 0.3)
+    save(tmp_path, table, study, PUBLISHED, PUBLISHED, 0.4, 0.4)
+    assert Results(tmp_path).row(A, "10", PUBLISHED)["table"] == (
+        table if stands else "reproduction"
+    )
+
+
 def test_only_a_longer_run_that_has_levelled_closes_an_open_verdict(tmp_path):
     def verdict():
         return Results(tmp_path).ledger("dense").loc[("VAHR > CVAE by 3.8%", A), "verdict"]

@@ -1,6 +1,8 @@
 """The grid covers the paper's figures and treats every model alike."""
 
 import json
+from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -65,8 +67,9 @@ def test_each_figure_has_the_paper_s_models(data, split, n_factors, rivals):
         assert all([split.replace("random", "shipped"), 0] in each["splits"] for each in found)
 
 
-def test_the_cells_of_figure_5_differ_in_k_alone():
-    cells = [cell for cell in grid(table="factors") if cell.settings["data"] == "citeulike-a"]
+@pytest.mark.parametrize("data", ["citeulike-a", "citeulike-t"])
+def test_the_cells_of_figure_5_differ_in_k_alone(data):
+    cells = [cell for cell in grid(table="factors") if cell.settings["data"] == data]
     assert [cell.settings["n_factors"] for cell in cells] == [25, 50, 75, 100]
     assert len({repr(cell.settings | {"n_factors": 0}) for cell in cells}) == 1
 
@@ -81,6 +84,16 @@ def test_the_long_schedule_runs_all_500_epochs():
     for model in (model for cell in cells for model in models(cell)):
         for network in (model.item_vae, model.exposure_vae):
             assert network.n_epochs == 500 <= network.patience
+
+
+def test_every_setting_has_a_fit_that_anneals_at_the_paper_s_pace():
+    paper = STATED_BY_THE_PAPER["item_vae"]
+    slow = {
+        (cell.settings["data"], cell.settings["splits"][0][0])
+        for cell in grid(table="annealing") + grid(table="factors")
+        if replace(models(cell)[0].item_vae, patience=None) == paper
+    }
+    assert slow == set(product(["citeulike-a", "citeulike-t"], ["random-1", "random-10", "new"]))
 
 
 def test_a_candidate_s_network_settings_join_the_schedule_s():
