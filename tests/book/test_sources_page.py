@@ -31,7 +31,7 @@ def names_in(file):
 
 
 def first_cells(pattern):
-    return sorted(map(int, re.findall(rf"^\| {pattern}(?: †)? \|", PAGE, re.M)))
+    return sorted(map(int, re.findall(rf"^\| {pattern}†? \|", PAGE, re.M)))
 
 
 def test_every_equation_and_figure_has_one_row():

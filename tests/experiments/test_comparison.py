@@ -60,7 +60,10 @@ def test_the_reporting_users_test_pairs_choose_nothing(run):
     choices = ["chosen", "development_recall", "validation_by_epoch"]
     assert rows[choices].equals(other_reported[choices])
     assert other_reported["recall"].max() < 0.7 * rows["recall"].max()
-    assert not rows["chosen"].equals(other_development["chosen"])
+    # Which candidate wins on disliked items is a toss-up that rounding can decide.
+    spoilt = other_development["development_recall"]
+    assert spoilt.max() < 0.7 * rows["development_recall"].max()
+    assert other_development["chosen"].idxmax() == spoilt.idxmax()
 
 
 def test_only_the_best_candidate_is_reported_and_goes_on_to_the_other_splits(run):
